@@ -1,6 +1,7 @@
 #include "ciphers/cpu.h"
 
 #include <cpuid.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 static unsigned int feature_if(unsigned int present, enum cpu_feature feature)
@@ -25,7 +26,7 @@ static bool has_avx512(void)
 	       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
 }
 
-unsigned int cpu_features(void)
+static unsigned int detect_features(void)
 {
 	return feature_if(__builtin_cpu_supports("ssse3"), CPU_SSSE3) |
 	       feature_if(__builtin_cpu_supports("sse4.1"), CPU_SSE41) |
@@ -35,4 +36,14 @@ unsigned int cpu_features(void)
 	       feature_if(__builtin_cpu_supports("avx2"), CPU_AVX2) |
 	       feature_if(__builtin_cpu_supports("bmi2"), CPU_BMI2) |
 	       feature_if(has_avx512(), CPU_AVX512) | leaf_7_features();
+}
+
+/* Every new SecY asks, and in a virtual machine each CPUID costs microseconds. */
+unsigned int cpu_features(void)
+{
+	static atomic_uint features;
+
+	if (!features)
+		features = detect_features();
+	return features;
 }

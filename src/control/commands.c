@@ -7,11 +7,11 @@
 #include "src/common/exit_status.h"
 #include "src/common/log.h"
 #include "src/control/agreement.h"
-#include "src/control/keeper.h"
 #include "src/control/reload.h"
 #include "src/control/static_keys.h"
 #include "src/control/status.h"
 #include "src/control/supervise.h"
+#include "src/journal/journal.h"
 
 /* In place of an exit status. */
 enum {
@@ -26,7 +26,7 @@ static void bring_into_force(struct daemon *daemon, FILE *err)
 	if (!reclaim_wait(&daemon->reclaim, daemon->dataplane))
 		fprintf(err, "warning: a worker or a port is stalled, and still holds frames that "
 			     "it took before this change\n");
-	if (daemon->keeper && !keeper_flush(daemon->keeper, &fault))
+	if (daemon->journal && !journal_flush(daemon->journal, &fault))
 		fprintf(err, "warning: %s\n", fault.text);
 }
 

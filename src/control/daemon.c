@@ -14,7 +14,6 @@
 #include "src/common/log.h"
 #include "src/control/agreement.h"
 #include "src/control/commands.h"
-#include "src/control/keeper.h"
 #include "src/control/loop.h"
 #include "src/control/monitor.h"
 #include "src/control/reload.h"
@@ -23,6 +22,7 @@
 #include "src/control/status.h"
 #include "src/control/supervise.h"
 #include "src/dataplane/eal.h"
+#include "src/journal/journal.h"
 
 /* The default socket belongs to the machine's gateway, which a run on files must not displace. */
 static bool open_control_socket(struct daemon *daemon, struct fault *fault)
@@ -211,7 +211,7 @@ int daemon_run(const char *config_path, struct config *config, const char *summa
 	server_close(daemon.server);
 	monitor_close(daemon.monitor);
 	well &= stop_forwarding(&daemon);
-	well &= keeper_close(daemon.keeper);
+	well &= journal_close(daemon.journal);
 	if (has_eal)
 		eal_stop();
 	if (daemon.events)

@@ -26,7 +26,7 @@ struct daemon {
 	struct event_base *events;
 	struct server *server;
 	struct monitor *monitor;
-	struct keeper *keeper; /**< NULL until there is a static key. */
+	struct journal *journal; /**< NULL until there is a static key. */
 	struct dataplane *dataplane;
 	struct reclaim reclaim;
 	struct macsec_scratch *scratch;

@@ -5,8 +5,8 @@
 
 #include "src/common/clock.h"
 #include "src/common/fingerprint.h"
-#include "src/control/keeper.h"
 #include "src/control/status.h"
+#include "src/journal/journal.h"
 
 enum {
 	FEW_PNS = 1 << 24,
@@ -283,7 +283,7 @@ json_t *diagnosis_of_daemon(const struct daemon *daemon)
 	json_t *list = json_array();
 	struct fault fault;
 
-	if (daemon->keeper && !keeper_healthy(daemon->keeper, &fault))
+	if (daemon->journal && !journal_healthy(daemon->journal, &fault))
 		report(list, "journal_failing", fault.text);
 	if (daemon->worker_stalled)
 		report(list, "worker_stalled",

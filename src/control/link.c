@@ -41,6 +41,16 @@ uint32_t link_usable_mtu(const struct link *link)
 	return bytes > framing ? bytes - framing : 0;
 }
 
+const struct sa *link_shared_sa(const struct link *link)
+{
+	const struct macsec_secy *secy = link_secy(link);
+
+	for (const struct sa *sa = secy->tx_sas; sa < secy->tx_sas + secy->tx_count; sa++)
+		if (tx_state_is_shared(sa->tx))
+			return sa;
+	return NULL;
+}
+
 static struct rules *create_rules(const struct link *link, const struct link_config *config)
 {
 	struct macsec_settings settings = config->secy;
@@ -96,7 +106,7 @@ void link_commit(struct link *link, const struct link_config *config, struct rul
 	struct daemon *daemon = link->daemon;
 
 	if (!link->agreement)
-		static_keys_raise_floors(link, config, rules->published.secy);
+		static_keys_start(link, config);
 	dataplane_publish(daemon->dataplane, link->index, &rules->published);
 	if (link->rules)
 		reclaim_add(&daemon->reclaim, link->rules);

@@ -33,6 +33,9 @@ uint32_t link_max_frame_bytes(const struct link *link);
 /** The longest payload of an untagged clear frame that fits the secure port once protected. */
 uint32_t link_usable_mtu(const struct link *link);
 
+/** A transmit SA that has stopped because another box sends with its nonces, or NULL. */
+const struct sa *link_shared_sa(const struct link *link);
+
 /** Builds the rules that @p config gives, and changes nothing that a frame could notice. */
 struct rules *link_prepare(struct link *link, const struct link_config *config,
 			   struct fault *fault);

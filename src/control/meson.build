@@ -5,8 +5,6 @@ control_sources = files(
   'counters.c',
   'daemon.c',
   'diagnosis.c',
-  'keeper.c',
-  'ledger.c',
   'link.c',
   'listener.c',
   'loop.c',

@@ -6,9 +6,9 @@
 #include "src/common/fingerprint.h"
 #include "src/common/log.h"
 #include "src/control/agreement.h"
-#include "src/control/keeper.h"
 #include "src/control/static_keys.h"
 #include "src/control/supervise.h"
+#include "src/journal/journal.h"
 
 struct change {
 	const struct link_config *config;
@@ -26,7 +26,7 @@ static bool prepare(struct daemon *daemon, const struct config *config, struct c
 		if (!changes[i].rules)
 			return false;
 	}
-	return !daemon->keeper || keeper_flush(daemon->keeper, fault);
+	return !daemon->journal || journal_await_leases(daemon->journal, fault);
 }
 
 static bool has_tx_sa(const struct macsec_secy *secy, const struct sa *sa)

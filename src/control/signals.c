@@ -11,7 +11,7 @@
 #include "src/common/log.h"
 
 enum {
-	STOP_PATIENCE_SECONDS = 10 /* Longer than the keeper waits for a disk. */
+	STOP_PATIENCE_SECONDS = 10 /* Longer than the journal waits for a disk. */
 };
 
 static int stop_fd = -1;

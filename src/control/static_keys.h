@@ -11,9 +11,8 @@ bool static_keys_admit(struct daemon *daemon, const struct config *config, struc
 bool static_keys_install(struct link *link, const struct link_config *config,
 			 struct macsec_secy *secy, struct fault *fault);
 
-/** Applies each `pn` to keys that were already in use. That cannot be undone, so it comes last. */
-void static_keys_raise_floors(struct link *link, const struct link_config *config,
-			      struct macsec_secy *secy);
+/** Puts each `pn` and each key's direction into force. That cannot be undone, so it comes last. */
+void static_keys_start(struct link *link, const struct link_config *config);
 
 /** What the file says of the SA with this AN, or NULL. */
 const struct macsec_sa_params *static_keys_find(const struct sc_config *sc, unsigned int an);

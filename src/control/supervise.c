@@ -5,9 +5,9 @@
 #include "src/common/fingerprint.h"
 #include "src/common/log.h"
 #include "src/control/agreement.h"
-#include "src/control/keeper.h"
 #include "src/control/static_keys.h"
 #include "src/dataplane/vlan.h"
+#include "src/journal/journal.h"
 #include "src/secy/resync.h"
 
 /* In each period, for all links together: a few percent of a core with the slowest cipher. */
@@ -26,7 +26,7 @@ static bool journal_is_healthy(const struct daemon *daemon)
 {
 	struct fault fault;
 
-	return !daemon->keeper || keeper_healthy(daemon->keeper, &fault);
+	return !daemon->journal || journal_healthy(daemon->journal, &fault);
 }
 
 static const char *find_trouble(const struct link *link)
@@ -42,6 +42,8 @@ static const char *find_trouble(const struct link *link)
 		return agreement_is_secure(link->agreement) ? NULL : "no key has been agreed";
 	if (secy->tx_count == 0)
 		return secy->channels.count > 0 ? NULL : "it has no SA";
+	if (!sa && link_shared_sa(link))
+		return "another box sends with its transmit key; install a new key";
 	if (!sa)
 		return "every transmit SA has used its last PN; install a new key";
 	if (tx_state_available(sa->tx) == 0 && !journal_is_healthy(link->daemon))
@@ -59,9 +61,11 @@ static void note_transmit_key(struct link *link)
 
 	const struct macsec_sa_params *params = sa ? static_keys_find(&config->tx, sa->an) : NULL;
 
-	if (sa)
-		keeper_note_in_use(link->daemon->keeper, config->secy.suite, params,
-				   link->sending_with);
+	if (sa) {
+		struct static_sa in_use = static_sa_of(config->secy.suite, config->tx.sci, params);
+
+		journal_note_in_use(link->daemon->journal, &in_use, link->sending_with);
+	}
 	tx_state_release(link->sending_with);
 	link->sending_with = sa ? tx_state_hold(sa->tx) : NULL;
 	if (!sa)

@@ -9,15 +9,21 @@
 static void transform(struct burst *burst, struct macsec_scratch *scratch)
 {
 	const struct link_rules *rules = burst->rules;
+	struct route *route = burst->path->route;
 
 	burst_describe(burst);
 	burst_mark(burst, &rules->eapol_ethertype, rules->eapol_ethertype != 0, LINK_MKPDU);
 	burst_mark(burst, rules->bypass, rules->bypass_count, LINK_BYPASSED);
 
-	const struct macsec_frame *suspect = secy_parse(rules->secy, burst->frames, burst->count);
+	struct parse_findings findings = secy_parse(rules->secy, burst->frames, burst->count);
 
-	if (suspect)
-		resync_offer(burst->path->route->sample, suspect);
+	if (findings.suspect)
+		resync_offer(route->sample, findings.suspect);
+	if (findings.strays)
+		__atomic_fetch_add(
+			&route->evidence.shared_keys,
+			secy_stop_shared_keys(rules->secy, burst->frames, burst->count, scratch),
+			__ATOMIC_RELAXED);
 	if (rules->offload)
 		offload_submit(burst);
 	secy_open(rules->secy, burst->frames, burst->count, scratch);

@@ -1,68 +1,61 @@
-/* The journal's records in memory, and their bytes on disk. docs/journal.md gives the format. */
+/*
+ * Keeps the journal ahead of the static keys in use, on a thread of its own: renews leases of PNs
+ * before workers need them, and saves what has been received. It lets go of a state, and gives back
+ * the rest of its lease, once nobody else holds it. marks.h has the rules that it upholds.
+ *
+ * Only the control thread calls it. Only journal_open(), journal_close(), journal_flush() and
+ * journal_await_leases() wait for the disk.
+ */
 #ifndef MACSECD_JOURNAL_JOURNAL_H
 #define MACSECD_JOURNAL_JOURNAL_H
 
-#include <macsec/suite.h>
+#include "src/journal/marks.h"
 
-#include "src/common/fault.h"
-#include "src/common/fingerprint.h"
+struct journal;
 
-enum {
-	JOURNAL_MAX_RECORDS = 1 << 22,
-	JOURNAL_MAX_BYTES = (JOURNAL_MAX_RECORDS + 1) * 72,
-};
+/** Opens and locks the journal. Without @p live_input, no replay mark is read or saved. */
+struct journal *journal_open(const char *state_dir, bool live_input, struct fault *fault);
 
-enum journal_direction {
-	JOURNAL_TX = 1,
-	JOURNAL_RX = 2,
-};
+/** Saves exact PNs and marks; the workers must have stopped. @return false if it could not. */
+bool journal_close(struct journal *journal);
 
-/** One use of one key. Records are sorted by these fields, in this order. */
-struct journal_id {
-	struct fingerprint key;
-	enum journal_direction direction;
-	uint64_t sci; /**< The sender's; 0 for JOURNAL_TX, whose PNs span every SCI. */
-	uint64_t suite;
-	uint8_t salt[MACSEC_SALT_BYTES]; /**< Zeros for a suite without one. */
-};
+/** Whether the key has carried no frame yet, or has done so under this suite and salt. */
+bool journal_admits(struct journal *journal, const struct static_sa *sa, struct fault *fault);
 
-struct journal_record {
-	struct journal_id id;
-	uint64_t sender_id;   /**< The SCI or SSCI in the nonces of a transmit key. */
-	uint64_t first_pn;    /**< Where a transmit key began; a limit on bytes counts from here. */
-	uint64_t last_pn;     /**< The highest that may have been sent, or that was accepted. */
-	uint64_t last_in_use; /**< Greater for a key that took over more recently. */
+/** A reference to the one transmit state of a key and sender. Start it before a frame uses it. */
+struct tx_state *journal_tx_state(struct journal *journal, const struct static_sa *sa,
+				  struct fault *fault);
 
-	/* These are not saved. */
-	bool provisional; /**< Nor is the record, while this is set. */
-	void *owner;      /**< The caller's. */
-};
+/** Likewise, to receive. */
+struct rx_state *journal_rx_state(struct journal *journal, const struct static_sa *sa,
+				  struct fault *fault);
 
-/** Zeroed, it is empty. A record keeps its address, and is never removed. */
-struct journal {
-	struct journal_record **records;
-	size_t count;
-	size_t capacity;
-};
+/**
+ * Makes this box the sender, above every PN that may have been used and no lower than sa->pn.
+ * The caller holds the state. It is called again whenever the SA is listed again.
+ */
+void journal_start_tx(struct journal *journal, const struct static_sa *sa);
 
-/** Frees the records, and leaves @p journal empty. */
-void journal_clear(struct journal *journal);
+/** Likewise makes a peer the sender. If this box was, its transmit state gets no more PNs. */
+void journal_start_rx(struct journal *journal, const struct static_sa *sa);
 
-/** The record for @p id, or NULL. */
-struct journal_record *journal_find(const struct journal *journal, const struct journal_id *id);
+/** Forgets a replay mark and its state, so that journal_rx_state() makes a new one. */
+void journal_reset_rx(struct journal *journal, const struct static_sa *sa);
 
-/** The record for @p id, added as provisional if it is new. NULL if there is no room. */
-struct journal_record *journal_obtain(struct journal *journal, const struct journal_id *id);
+/** Records that a link has begun to transmit with this key, instead of any @p replaced. */
+void journal_note_in_use(struct journal *journal, const struct static_sa *sa,
+			 const struct tx_state *replaced);
 
-/** Sets @p first to the index of the first record of @p key. @return How many it has. */
-size_t journal_records_of(const struct journal *journal, const struct fingerprint *key,
-			  size_t *first);
+/** Greater for a key that was noted more recently, across restarts; 0 if never, or replaced. */
+uint64_t journal_last_in_use(struct journal *journal, const struct static_sa *sa);
 
-/** @return The file's bytes, for the caller to free, or NULL if memory is short. */
-uint8_t *journal_encode(const struct journal *journal, size_t *length);
+/** Waits a few seconds at most until every transmit state has a lease and all else is durable. */
+bool journal_flush(struct journal *journal, struct fault *fault);
 
-/** Fills an empty @p journal, or leaves it empty with a fault such as "it is empty". */
-bool journal_decode(struct journal *journal, const uint8_t *bytes, size_t length,
-		    struct fault *fault);
+/** The same, but only if a transmit state has yet to be started. Other changes need no disk. */
+bool journal_await_leases(struct journal *journal, struct fault *fault);
+
+/** False while writes fail or hang, and then @p fault says why. */
+bool journal_healthy(struct journal *journal, struct fault *fault);
 
 #endif

@@ -54,7 +54,7 @@ static void warn_if_volatile(const struct store *store)
 			    store->path);
 }
 
-static bool read_records(int file, struct journal *journal, struct fault *reason)
+static bool read_records(int file, struct records *records, struct fault *reason)
 {
 	struct stat status;
 
@@ -66,13 +66,13 @@ static bool read_records(int file, struct journal *journal, struct fault *reason
 	uint8_t *bytes = malloc(status.st_size + 1);
 	ssize_t length = bytes ? read(file, bytes, status.st_size) : -1;
 	bool decoded = length < 0 ? fault_set(reason, "%m")
-				  : journal_decode(journal, bytes, length, reason);
+				  : records_decode(records, bytes, length, reason);
 
 	free(bytes);
 	return decoded;
 }
 
-static bool load(const struct store *store, struct journal *journal, struct fault *fault)
+static bool load(const struct store *store, struct records *records, struct fault *fault)
 {
 	/* A link would be replaced by the first write, and its target left to go stale. */
 	int file = openat(store->folder, FILE_NAME, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -90,7 +90,7 @@ static bool load(const struct store *store, struct journal *journal, struct faul
 				 ": %m; make it a plain file that this user owns",
 				 store->path);
 
-	bool loaded = read_records(file, journal, &reason);
+	bool loaded = read_records(file, records, &reason);
 
 	close(file);
 	return loaded ||
@@ -101,7 +101,7 @@ static bool load(const struct store *store, struct journal *journal, struct faul
 			 store->path, reason.text);
 }
 
-struct store *store_open(const char *folder, struct journal *journal, struct fault *fault)
+struct store *store_open(const char *folder, struct records *records, struct fault *fault)
 {
 	size_t path_bytes = strlen(folder) + 1;
 	struct store *store = calloc(1, sizeof(*store) + path_bytes);
@@ -112,7 +112,7 @@ struct store *store_open(const char *folder, struct journal *journal, struct fau
 	}
 	store->folder = -1;
 	memcpy(store->path, folder, path_bytes);
-	if (!lock_folder(store, fault) || !load(store, journal, fault)) {
+	if (!lock_folder(store, fault) || !load(store, records, fault)) {
 		store_close(store);
 		return NULL;
 	}

@@ -2,7 +2,7 @@
 #ifndef MACSECD_JOURNAL_STORE_H
 #define MACSECD_JOURNAL_STORE_H
 
-#include "src/journal/journal.h"
+#include "src/journal/records.h"
 
 enum store_condition {
 	STORE_INTACT,
@@ -13,10 +13,10 @@ enum store_condition {
 struct store;
 
 /**
- * Locks @p folder, creating it if need be, and reads its file into the empty @p journal. Never
+ * Locks @p folder, creating it if need be, and reads its file into the empty @p records. Never
  * changes the file. Logs a warning if there is none, or if the folder will not outlive a reboot.
  */
-struct store *store_open(const char *folder, struct journal *journal, struct fault *fault);
+struct store *store_open(const char *folder, struct records *records, struct fault *fault);
 
 /** @p store may be NULL. */
 void store_close(struct store *store);

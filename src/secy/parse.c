@@ -112,11 +112,6 @@ static enum macsec_verdict parse(const struct macsec_secy *secy, struct macsec_f
 	return settings->replay && frame->pn <= late_pn ? MACSEC_IN_LATE : MACSEC_PENDING;
 }
 
-static inline bool is_failing(const struct sa *sa)
-{
-	return shared_read(&sa->rx->failures_in_a_row) > 0;
-}
-
 /* The SA for a frame that carries its SCI, if it is in use and not failing. */
 static inline const struct sa *healthy_sa(const struct macsec_secy *secy, uint64_t sci,
 					  unsigned int an)
@@ -124,7 +119,7 @@ static inline const struct sa *healthy_sa(const struct macsec_secy *secy, uint64
 	const struct channel *channel = secy_find_channel(secy, sci);
 	const struct sa *sa = channel ? &channel->sas[an] : NULL;
 
-	return sa && sa->key && !is_failing(sa) ? sa : NULL;
+	return sa && sa->key && !sa_is_failing(sa) ? sa : NULL;
 }
 
 /*
@@ -169,25 +164,32 @@ SPECIALISED struct macsec_frame *parse_alike(const struct macsec_secy *secy,
 	return frame;
 }
 
-const struct macsec_frame *secy_parse(const struct macsec_secy *secy, struct macsec_frame *frames,
-				      unsigned int count)
+struct parse_findings secy_parse(const struct macsec_secy *secy, struct macsec_frame *frames,
+				 unsigned int count)
 {
-	const struct macsec_frame *suspect = NULL, *end = frames + count;
+	const struct macsec_frame *end = frames + count;
 	const uint32_t offset = secy->settings.offset;
+	struct parse_findings findings = {0};
 
 	for (struct macsec_frame *frame = frames, *next; frame < end; frame = next) {
 		next = frame + 1;
 		frame_without_sectag(frame);
 		if (frame->verdict == MACSEC_PENDING)
 			frame->verdict = parse(secy, frame);
-		if (!frame->sa)
+		if (frame->user_bytes == 0)
 			continue;
-		if (is_failing(frame->sa))
-			suspect = frame;
-		else if ((frame->tci & ~TCI_AN) == TCI_USUAL && offset == 0)
+
+		bool failing = frame->sa && sa_is_failing(frame->sa);
+
+		findings.strays |= failing || frame->verdict != MACSEC_PENDING;
+		if (failing && secy->settings.suite->pn_bits > 32)
+			findings.suspect = frame;
+		if (failing || !frame->sa)
+			continue;
+		if ((frame->tci & ~TCI_AN) == TCI_USUAL && offset == 0)
 			next = parse_alike(secy, frame, end, TCI_USUAL, 0);
 		else
 			next = parse_alike(secy, frame, end, frame->tci & ~TCI_AN, offset);
 	}
-	return secy->settings.suite->pn_bits > 32 ? suspect : NULL;
+	return findings;
 }

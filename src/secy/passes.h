@@ -23,6 +23,7 @@ struct evidence {
 	uint64_t window_needed; /**< The window that would have let all of those in. */
 	uint64_t replayed;      /**< The other late frames. */
 	uint64_t longest_frame; /**< The longest that was too long. */
+	uint64_t shared_keys;   /**< Transmit keys that secy_stop_shared_keys() stopped. */
 };
 
 /** Whether @p count frames can be numbered now, or would be dropped however long they waited. */
@@ -37,12 +38,25 @@ void secy_tag(const struct macsec_secy *secy, struct macsec_frame *frames, unsig
 void secy_seal(const struct macsec_secy *secy, struct macsec_frame *frames, unsigned int count,
 	       struct macsec_scratch *scratch);
 
+/** What parsing saw that calls for a second look, before the frames are opened in place. */
+struct parse_findings {
+	/** A frame whose SA has a 64-bit PN and is failing, for resync.h; or NULL. */
+	const struct macsec_frame *suspect;
+	/** Some frame with a SecTAG has no SA, is late, or has an SA that is failing. */
+	bool strays;
+};
+
+/** Checks each SecTAG, finds the SA, recovers the PN, and drops what is plainly late. */
+struct parse_findings secy_parse(const struct macsec_secy *secy, struct macsec_frame *frames,
+				 unsigned int count);
+
 /**
- * Checks each SecTAG, finds the SA, recovers the PN, and drops what is plainly late.
- * @return A frame whose SA has seen only failures of late, for resync.h, or NULL.
+ * Stops each of our transmit keys that another box has used for one of the strays. It changes no
+ * frame. @return How many keys it stopped.
  */
-const struct macsec_frame *secy_parse(const struct macsec_secy *secy, struct macsec_frame *frames,
-				      unsigned int count);
+unsigned int secy_stop_shared_keys(const struct macsec_secy *secy,
+				   const struct macsec_frame *frames, unsigned int count,
+				   struct macsec_scratch *scratch);
 
 void secy_open(const struct macsec_secy *secy, struct macsec_frame *frames, unsigned int count,
 	       struct macsec_scratch *scratch);

@@ -43,9 +43,19 @@ uint64_t rx_state_last_pn(const struct rx_state *state)
 	return highest_pn > floor_pn ? highest_pn : floor_pn;
 }
 
-void rx_state_skip_to(struct rx_state *state, uint64_t last_pn)
+uint64_t rx_state_verified_pn(const struct rx_state *state)
 {
-	shared_raise(&state->floor_pn, last_pn);
+	uint64_t highest_pn = shared_read(&state->highest_pn);
+	uint64_t found_pn = shared_read(&state->found_pn);
+
+	return highest_pn > found_pn ? highest_pn : found_pn;
+}
+
+void rx_state_set_floor(struct rx_state *state, uint64_t floor_pn)
+{
+	uint64_t found_pn = shared_read(&state->found_pn);
+
+	shared_write(&state->floor_pn, floor_pn > found_pn ? floor_pn : found_pn);
 }
 
 bool replay_reserve(struct rx_state *state, uint32_t window)
@@ -92,18 +102,11 @@ static void clear_words_up_to(struct replay_bitmap *seen, uint64_t highest_pn, u
 void replay_catch_up(struct rx_state *state, uint32_t window)
 {
 	struct replay_bitmap *largest = state->largest;
-	uint64_t late_pn = replay_late_pn(state);
 
 	if (state->seen != largest)
 		move_to_bitmap(state, largest);
-	if (late_pn > state->highest_pn) {
-		if (state->seen)
-			clear_words_up_to(state->seen, state->highest_pn, late_pn);
-		shared_write(&state->highest_pn, late_pn);
-	}
-	if (state->highest_pn - late_pn > window)
-		late_pn = state->highest_pn - window;
-	shared_write(&state->late_pn, late_pn);
+	if (state->highest_pn - state->late_pn > window)
+		shared_write(&state->late_pn, state->highest_pn - window);
 }
 
 void replay_prepare_advance(struct rx_state *state, uint64_t pn)
@@ -127,7 +130,7 @@ uint32_t replay_window_needed(const struct rx_state *state, uint32_t window, uin
 {
 	uint64_t needed = state->highest_pn - pn + 1;
 
-	if (needed <= window || needed > MACSEC_MAX_WINDOW)
+	if (needed <= window || needed > MACSEC_MAX_WINDOW || pn <= shared_read(&state->floor_pn))
 		return 0;
 	for (size_t i = 0; i < REPLAY_GAPS; i++)
 		if (pn - state->gaps[i].first_pn < state->gaps[i].count)

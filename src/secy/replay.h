@@ -24,15 +24,19 @@ struct replay_gap {
 	uint64_t count;
 };
 
-/* As in tx_state, bounds are last PNs: nextPN is highest_pn + 1, and lowestPN is late_pn + 1. */
+/*
+ * As in tx_state, bounds are last PNs: nextPN is highest_pn + 1, and lowestPN is late_pn + 1. Only
+ * a verified frame moves those two. What control demands stays apart, so that it can be taken back.
+ */
 struct rx_state {
 	uint64_t highest_pn;
 	uint64_t late_pn;
-	uint64_t floor_pn;          /**< Control's lower bound for late_pn. */
+	uint64_t floor_pn;          /**< Control's: PNs up to this are late as well. */
 	uint64_t failures_in_a_row; /**< Frames that were late or not valid since one was good. */
 	struct replay_bitmap *seen; /**< NULL while the window has only ever been 0. */
 	_Atomic(struct replay_bitmap *) largest; /**< What seen becomes at the next frame. */
-	uint64_t resync_cursor;                  /**< Control's; see resync.c. */
+	uint64_t found_pn;      /**< The highest that verified but was kept out of the window. */
+	uint64_t resync_cursor; /**< Control's; see resync.c. */
 	atomic_uint references;
 	unsigned int next_gap;
 	struct tally tally;
@@ -49,7 +53,7 @@ void replay_prepare_advance(struct rx_state *state, uint64_t pn);
 /** The window that would have let a late @p pn in, if it was recently skipped. Otherwise 0. */
 uint32_t replay_window_needed(const struct rx_state *state, uint32_t window, uint64_t pn);
 
-/** Every PN up to this is late. Any thread may ask; the answer only ever rises. */
+/** Every PN up to this is late. Any thread may ask. */
 static inline uint64_t replay_late_pn(const struct rx_state *state)
 {
 	uint64_t late_pn = shared_read(&state->late_pn);
@@ -83,11 +87,10 @@ static inline bool replay_mark(struct replay_bitmap *seen, uint64_t pn)
 /** Whether @p pn is below the window. For this and the next, one thread at a time. */
 static inline bool replay_is_late(struct rx_state *state, uint32_t window, uint64_t pn)
 {
-	/* Control may have widened or narrowed the window, or raised its floor. */
-	if (state->seen != state->largest || state->highest_pn - state->late_pn > window ||
-	    shared_read(&state->floor_pn) > state->late_pn)
+	/* Control may have widened or narrowed the window. */
+	if (state->seen != state->largest || state->highest_pn - state->late_pn > window)
 		replay_catch_up(state, window);
-	return pn <= state->late_pn;
+	return pn <= replay_late_pn(state);
 }
 
 /**

@@ -1,7 +1,5 @@
 #include "src/secy/resync.h"
 
-#include <sodium.h>
-
 #include "src/secy/sectag.h"
 
 enum {
@@ -25,6 +23,7 @@ void resync_offer(struct resync_sample *sample, const struct macsec_frame *frame
 		return;
 	sample->sci = sa->channel->sci;
 	sample->frame = *frame;
+	sample->frame.data = sample->bytes;
 	memcpy(sample->bytes, frame->data, frame->length);
 	sample->state = SAMPLE_FULL;
 }
@@ -32,21 +31,6 @@ void resync_offer(struct resync_sample *sample, const struct macsec_frame *frame
 bool resync_waiting(const struct resync_sample *sample)
 {
 	return sample->state == SAMPLE_FULL;
-}
-
-static bool verifies_as(const struct resync_sample *sample, const struct sa *sa, uint64_t pn,
-			struct macsec_scratch *scratch)
-{
-	uint8_t copy[MACSEC_MAX_FRAME_BYTES];
-	struct macsec_frame frame = sample->frame;
-
-	memcpy(copy, sample->bytes, frame.length);
-	frame.data = copy;
-	frame.pn = pn;
-	if (key_open(sa->key, (struct macsec_frame *[]){&frame}, 1, scratch))
-		return false;
-	sodium_memzero(copy, frame.length);
-	return true;
 }
 
 /*
@@ -65,7 +49,8 @@ static uint64_t search(const struct resync_sample *sample, const struct sa *sa, 
 		uint64_t pn = nearest + (step << 32);
 
 		/* Forward only: an old frame, or a PN that wrapped, must never move the SA. */
-		if (pn > last_pn && pn != sample->frame.pn && verifies_as(sample, sa, pn, scratch))
+		if (pn > last_pn && pn != sample->frame.pn &&
+		    sa_verifies_copy(sa, &sample->frame, pn, scratch))
 			return pn;
 	}
 	return 0;
@@ -75,11 +60,12 @@ uint64_t resync_search(struct resync_sample *sample, const struct macsec_secy *s
 		       unsigned int tries, struct macsec_scratch *scratch, uint64_t *sci)
 {
 	const struct sa *sa = secy_find_rx_sa(secy, sample->sci, sample->frame.tci & TCI_AN);
-	bool failing = sa && shared_read(&sa->rx->failures_in_a_row) > 0;
+	bool failing = sa && sa_is_failing(sa);
 	uint64_t pn = failing ? search(sample, sa, tries, scratch) : 0;
 
 	if (pn) {
-		rx_state_skip_to(sa->rx, pn);
+		shared_raise(&sa->rx->found_pn, pn);
+		rx_state_set_floor(sa->rx, pn);
 		sa->rx->resync_cursor = 0;
 	}
 	*sci = sample->sci;

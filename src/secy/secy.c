@@ -121,8 +121,11 @@ int secy_attach_tx_sa(struct macsec_secy *secy, const struct macsec_sa_params *p
 
 	if (!sa_set_key(&sa, secy, settings->sci, params))
 		return -ENOMEM;
-	if (!tx_state_exhausted(state))
-		tx_state_end_at(state, key_final_pn(settings->suite, tx_state_last_pn(state) + 1));
+
+	uint64_t final_pn = key_final_pn(settings->suite, tx_state_last_pn(state) + 1);
+
+	if (!tx_state_exhausted(state) && final_pn < tx_state_final_pn(state))
+		tx_state_end_at(state, final_pn);
 	sa.tx = tx_state_hold(state);
 	secy->tx_sas[secy->tx_count++] = sa;
 	return 0;

@@ -87,6 +87,16 @@ void secy_inherit_counts(struct macsec_secy *secy, const struct macsec_secy *pre
 /** The receive SA in use with this SCI and AN, or NULL. */
 struct sa *secy_find_rx_sa(const struct macsec_secy *secy, uint64_t sci, unsigned int an);
 
+/** Whether the last frame for a receive SA was late or not valid. */
+static inline bool sa_is_failing(const struct sa *sa)
+{
+	return shared_read(&sa->rx->failures_in_a_row) > 0;
+}
+
+/** Whether a parsed frame would verify under the key of @p sa, as @p pn. It stays as it is. */
+bool sa_verifies_copy(const struct sa *sa, const struct macsec_frame *frame, uint64_t pn,
+		      struct macsec_scratch *scratch);
+
 /** Wipes the key, and leaves the SA out of use. */
 void sa_clear(struct sa *sa);
 

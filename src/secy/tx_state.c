@@ -28,7 +28,7 @@ struct tx_state *tx_state_create(uint64_t last_pn)
 
 	if (state)
 		*state = (struct tx_state){
-			.last_pn = last_pn, .final_pn = UINT64_MAX, .references = 1};
+			.sent_pn = last_pn, .final_pn = UINT64_MAX, .references = 1};
 	return state;
 }
 
@@ -49,19 +49,31 @@ bool tx_state_abandoned(const struct tx_state *state)
 	return state->references == 1;
 }
 
+static uint64_t or_floor(const struct tx_state *state, uint64_t sent_pn)
+{
+	uint64_t floor_pn = shared_read(&state->floor_pn);
+
+	return sent_pn > floor_pn ? sent_pn : floor_pn;
+}
+
+uint64_t tx_state_sent_pn(const struct tx_state *state)
+{
+	return __atomic_load_n(&state->sent_pn, __ATOMIC_SEQ_CST);
+}
+
 uint64_t tx_state_last_pn(const struct tx_state *state)
 {
-	return shared_read(&state->last_pn);
+	return or_floor(state, tx_state_sent_pn(state));
 }
 
 uint64_t tx_state_final_pn(const struct tx_state *state)
 {
-	return shared_read(&state->final_pn);
+	return state->shared ? 0 : shared_read(&state->final_pn);
 }
 
-void tx_state_skip_to(struct tx_state *state, uint64_t last_pn)
+void tx_state_set_floor(struct tx_state *state, uint64_t floor_pn)
 {
-	shared_raise(&state->last_pn, last_pn);
+	shared_write(&state->floor_pn, floor_pn);
 }
 
 void tx_state_lease(struct tx_state *state, uint64_t last_pn)
@@ -69,10 +81,29 @@ void tx_state_lease(struct tx_state *state, uint64_t last_pn)
 	shared_raise(&state->leased_pn, last_pn);
 }
 
+void tx_state_revoke(struct tx_state *state)
+{
+	__atomic_store_n(&state->leased_pn, 0, __ATOMIC_SEQ_CST);
+}
+
 void tx_state_end_at(struct tx_state *state, uint64_t final_pn)
 {
-	if (final_pn < tx_state_final_pn(state))
-		shared_write(&state->final_pn, final_pn);
+	shared_write(&state->final_pn, final_pn);
+}
+
+void tx_state_begin_at(struct tx_state *state, uint64_t first_pn)
+{
+	shared_write(&state->first_pn, first_pn);
+}
+
+void tx_state_mark_shared(struct tx_state *state)
+{
+	state->shared = true;
+}
+
+bool tx_state_is_shared(const struct tx_state *state)
+{
+	return state->shared;
 }
 
 static uint64_t available_after(const struct tx_state *state, uint64_t last_pn)
@@ -84,20 +115,27 @@ static uint64_t available_after(const struct tx_state *state, uint64_t last_pn)
 	return bound > last_pn ? bound - last_pn : 0;
 }
 
-/* Atomic, so that no nonce depends on the callers' locks: a reload can move a key between links. */
+/*
+ * Atomic, so that no nonce depends on the callers' locks: a reload can move a key between links.
+ *
+ * The lease is read again after the PNs are taken, and tx_state_revoke()'s caller reads sent_pn
+ * after the lease is gone. So either we see that it is gone, or that caller sees our PNs.
+ */
 unsigned int tx_state_take(struct tx_state *state, unsigned int wanted, uint64_t *first_pn)
 {
-	uint64_t last_pn = tx_state_last_pn(state);
-	uint64_t taken;
+	uint64_t sent_pn = shared_read(&state->sent_pn);
+	uint64_t last_pn, taken;
 
 	do {
-		uint64_t available = available_after(state, last_pn);
-
-		taken = available < wanted ? available : wanted;
-	} while (!__atomic_compare_exchange_n(&state->last_pn, &last_pn, last_pn + taken, true,
-					      __ATOMIC_RELAXED, __ATOMIC_RELAXED));
-	*first_pn = last_pn + 1;
-	return taken;
+		last_pn = or_floor(state, sent_pn);
+		*first_pn = last_pn + 1;
+		taken = available_after(state, last_pn);
+		if (taken == 0)
+			return 0;
+		taken = taken < wanted ? taken : wanted;
+	} while (!__atomic_compare_exchange_n(&state->sent_pn, &sent_pn, last_pn + taken, true,
+					      __ATOMIC_SEQ_CST, __ATOMIC_RELAXED));
+	return last_pn + taken <= __atomic_load_n(&state->leased_pn, __ATOMIC_SEQ_CST) ? taken : 0;
 }
 
 uint64_t tx_state_available(const struct tx_state *state)

@@ -8,9 +8,12 @@
 
 /* Each bound is the last PN, not the next, so that 2^64 - 1 needs no special case. */
 struct tx_state {
-	uint64_t last_pn;
+	uint64_t sent_pn;
+	uint64_t floor_pn;
 	uint64_t leased_pn;
 	uint64_t final_pn;
+	uint64_t first_pn; /**< Only this is no last PN; see tx_state_begin_at(). */
+	atomic_bool shared;
 	atomic_uint references;
 	struct tally tally; /**< Written by the worker that commits, not that pulls. */
 };

@@ -46,6 +46,20 @@ void secy_open(const struct macsec_secy *secy, struct macsec_frame *frames, unsi
 	}
 }
 
+bool sa_verifies_copy(const struct sa *sa, const struct macsec_frame *frame, uint64_t pn,
+		      struct macsec_scratch *scratch)
+{
+	uint8_t bytes[MACSEC_MAX_FRAME_BYTES];
+	struct macsec_frame copy = *frame;
+
+	copy.data = memcpy(bytes, frame->data, frame->length);
+	copy.pn = pn;
+	if (key_open(sa->key, (struct macsec_frame *[]){&copy}, 1, scratch))
+		return false;
+	explicit_bzero(bytes, frame->length);
+	return true;
+}
+
 /* 10.6.5. Only a valid frame moves the window, so that a forged PN cannot. */
 static inline enum macsec_verdict check_replay(struct rx_state *state, uint32_t window,
 					       bool protect, const struct macsec_frame *frame)
@@ -57,6 +71,9 @@ static inline enum macsec_verdict check_replay(struct rx_state *state, uint32_t 
 	if (replay_is_late(state, window, frame->pn)) {
 		if (protect)
 			return MACSEC_IN_LATE;
+		/* Below control's floor, the window has not seen it, and yet its nonce is spent. */
+		if (valid && frame->pn > state->highest_pn)
+			shared_raise(&state->found_pn, frame->pn);
 		return frame->verdict == MACSEC_IN_INVALID ? MACSEC_IN_INVALID : MACSEC_IN_DELAYED;
 	}
 	if (!valid)

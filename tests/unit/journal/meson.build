@@ -1,4 +1,6 @@
 unit_tests += [
+  {'name': 'journal_format', 'sources': files('test_format.c'), 'dependencies': [journal_dep]},
   {'name': 'journal', 'sources': files('test_journal.c'), 'dependencies': [journal_dep]},
-  {'name': 'keeper', 'sources': files('test_keeper.c'), 'dependencies': [control_dep]},
+  {'name': 'journal_sequences', 'sources': files('test_sequences.c', 'box.c'),
+   'dependencies': [journal_dep]},
 ]

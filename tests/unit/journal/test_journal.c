@@ -1,262 +1,489 @@
-/* The journal's format, its folder, and the length of a lease. */
-#include <inttypes.h>
-#include <sodium.h>
+/* The journal, with its real thread and a real folder. The tests play the workers. */
+#include <fcntl.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
+#include "src/common/clock.h"
+#include "src/journal/journal.h"
 #include "src/journal/lease.h"
-#include "src/journal/store.h"
+#include "src/secy/secy.h"
 #include "tests/unit/journal/scratch.h"
 
-enum {
-	VERSION_AT = 19,
-	COUNT_AT = 23,
-	RECORDS_AT = 24,
-};
+#define await(condition)                                                                           \
+	for (uint64_t deadline = clock_ms() + 30000; !(condition); usleep(1000))                   \
+	assert_true(clock_ms() < deadline)
 
-/* Written from docs/journal.md by other code. Every later build must load it. */
-static struct file fixture;
+static const uint64_t own = 0x02000000000a0001, peer = 0x02000000000b0001;
+static const struct macsec_suite *suite;
+static struct macsec_sa_params params;
+static struct journal *journal;
+static struct fault fault;
+static struct file fixture_v1;
 
-static struct journal_id id_of(uint8_t key_byte, enum journal_direction direction)
+static void start(const char *suite_name, bool live_input)
 {
-	uint8_t key[32];
-
-	memset(key, key_byte, sizeof(key));
-	return (struct journal_id){
-		.key = fingerprint_of(key, sizeof(key)),
-		.direction = direction,
-		.sci = direction == JOURNAL_RX ? 0x02000000000b0001 : 0,
-		.suite = macsec_suite_find("gcm-aes-xpn-256")->id,
-		.salt = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11},
-	};
+	suite = macsec_suite_find(suite_name);
+	params = (struct macsec_sa_params){.key = "a key for testing", .salt = "salt", .pn = 1};
+	journal = journal_open("state", live_input, &fault);
+	assert_non_null(journal);
 }
 
-static void assert_refused(const struct file *file, const char *reason)
+static void restart(void)
 {
-	struct journal journal = {0};
-	struct fault fault;
-
-	assert_false(journal_decode(&journal, file->bytes, file->length, &fault));
-	assert_contains(fault.text, reason);
-	assert_int_equal(journal.count, 0);
+	assert_true(journal_close(journal));
+	journal = journal_open("state", true, &fault);
+	assert_non_null(journal);
 }
 
-TEST(the_fixture_loads_and_is_written_back_alike)
+/* The SA that params describes, valid until the next call. */
+static const struct static_sa *sa_of(uint64_t sci)
 {
-	struct journal_id sender = id_of(0x11, JOURNAL_TX);
-	struct journal_id receiver = id_of(0x22, JOURNAL_RX);
-	struct journal journal = {0};
-	struct fault fault;
-	size_t length;
+	static struct static_sa sa;
 
-	assert_true(journal_decode(&journal, fixture.bytes, fixture.length, &fault));
-	assert_int_equal(journal_find(&journal, &sender)->first_pn, 1);
-	assert_int_equal(journal_find(&journal, &sender)->last_pn, 0x123456789);
-	assert_int_equal(journal_find(&journal, &sender)->last_in_use, 7);
-	assert_int_equal(journal_find(&journal, &receiver)->last_pn, 1000);
-	receiver.sci++;
-	assert_null(journal_find(&journal, &receiver));
-	assert_true(journal_obtain(&journal, &receiver)->provisional);
-
-	uint8_t *bytes = journal_encode(&journal, &length);
-
-	assert_int_equal(length, fixture.length);
-	assert_memory_equal(bytes, fixture.bytes, length);
-	free(bytes);
-	journal_clear(&journal);
+	sa = static_sa_of(suite, sci, &params);
+	return &sa;
 }
 
-TEST(any_cut_flipped_bit_or_added_byte_is_damage)
+static struct tx_state *leased_sender(void)
 {
-	struct file file = fixture;
+	struct tx_state *state = journal_tx_state(journal, sa_of(own), &fault);
 
-	for (file.length = 0; file.length < fixture.length; file.length++)
-		assert_refused(&file, "damaged");
-	for (size_t bit = 0; bit < 8 * file.length; bit++) {
-		file.bytes[bit / 8] ^= 1 << bit % 8;
-		assert_refused(&file, "damaged");
-		file.bytes[bit / 8] ^= 1 << bit % 8;
+	assert_non_null(state);
+	assert_true(journal_await_leases(journal, &fault));
+	journal_start_tx(journal, sa_of(own));
+	assert_true(journal_flush(journal, &fault));
+	return state;
+}
+
+/* Installs the key, sends, and removes it again. @return The first PN. */
+static uint64_t send_frames(unsigned int count)
+{
+	struct tx_state *state = leased_sender();
+	uint64_t first_pn;
+
+	assert_int_equal(tx_state_take(state, count, &first_pn), count);
+	tx_state_release(state);
+	return first_pn;
+}
+
+/* Likewise, accepting frames up to last_pn. @return The mark before that. */
+static uint64_t receive_frames(uint64_t sci, uint64_t last_pn)
+{
+	struct rx_state *state = journal_rx_state(journal, sa_of(sci), &fault);
+
+	journal_start_rx(journal, sa_of(sci));
+
+	uint64_t mark = rx_state_last_pn(state);
+
+	if (!replay_is_late(state, 0, last_pn))
+		replay_accept(state, 0, last_pn);
+	rx_state_release(state);
+	return mark;
+}
+
+/* The PN that a start would find after a crash at this moment. */
+static uint64_t on_disk(void)
+{
+	struct records records = {0};
+
+	if (access("state/journal", F_OK) != 0)
+		return 0;
+
+	struct file file = read_file("state/journal");
+	bool decoded = records_decode(&records, file.bytes, file.length, &fault);
+	uint64_t last_pn = 0;
+
+	for (size_t i = 0; decoded && i < records.count; i++)
+		last_pn =
+			MAX(last_pn, MAX(records.sorted[i]->sent_pn, records.sorted[i]->replay_pn));
+	records_clear(&records);
+	return last_pn;
+}
+
+static void break_disk(void)
+{
+	await(mkdir("state/journal.new", 0700) == 0);
+}
+
+TEST(a_key_goes_on_where_it_stopped_whatever_its_an_ssci_or_pn)
+{
+	start("gcm-aes-xpn-256", true);
+	assert_int_equal(send_frames(500), 1);
+	params.an = 2;
+	params.ssci = 9;
+	assert_int_equal(send_frames(10), 501);
+	restart();
+	assert_int_equal(on_disk(), 510);
+	params.pn = 100;
+	assert_int_equal(send_frames(1), 511);
+	params.pn = 9000;
+	assert_int_equal(send_frames(1), 9000);
+	assert_true(journal_close(journal));
+
+	struct file file = read_file("state/journal");
+
+	assert_null(memmem(file.bytes, file.length, params.key, 8));
+}
+
+TEST(a_lease_is_on_disk_before_use_and_is_given_back)
+{
+	start("gcm-aes-xpn-256", true);
+	struct tx_state *state = leased_sender();
+	uint64_t pn;
+
+	assert_ptr_equal(journal_tx_state(journal, sa_of(own), &fault), state);
+	tx_state_release(state);
+	assert_int_equal(on_disk(), LEASE_MIN_PNS);
+	while (tx_state_last_pn(state) < UINT64_C(4) * LEASE_MAX_PNS) {
+		await(tx_state_take(state, UINT32_MAX, &pn) > 0);
+		assert_in_range(on_disk(), tx_state_last_pn(state),
+				tx_state_last_pn(state) + LEASE_MAX_PNS);
 	}
-	file.length++;
-	assert_refused(&file, "damaged");
+	pn = tx_state_last_pn(state);
+	tx_state_release(state);
+	await(on_disk() == pn);
+	assert_true(journal_close(journal));
 }
 
-TEST(a_right_checksum_does_not_excuse_wrong_content)
+TEST(a_key_that_comes_and_goes_never_repeats_a_pn)
 {
-	static const struct {
-		size_t at;
-		uint8_t value;
-		const char *reason;
-	} cases[] = {
-		{VERSION_AT, 2, "format 2, which needs a newer macsecd"},
-		{COUNT_AT, 1, "wrong length"},
-		{COUNT_AT, 3, "wrong length"},
-		{RECORDS_AT + 19, 3, "record 1 is of no known kind"},
-		{RECORDS_AT, 0xff, "record 2 is out of order"},
-	};
+	uint64_t last_pn = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct file file = fixture;
+	start("gcm-aes-128", true);
+	for (unsigned int round = 0; round < 200; round++) {
+		struct tx_state *state = journal_tx_state(journal, sa_of(own), &fault);
+		uint64_t pn;
 
-		file.bytes[cases[i].at] = cases[i].value;
-		crypto_generichash(file.bytes + file.length - 32, 32, file.bytes, file.length - 32,
-				   NULL, 0);
-		assert_refused(&file, cases[i].reason);
+		usleep(round % 8 * 1000);
+		if (tx_state_take(state, 1, &pn) == 1) {
+			assert_int_equal(pn, ++last_pn);
+			assert_true(on_disk() >= pn);
+		}
+		tx_state_release(state);
+		usleep(round % 7 * 1000);
+	}
+	assert_int_equal(send_frames(1), last_pn + 1);
+	assert_true(journal_close(journal));
+}
+
+TEST(a_failed_disk_grants_nothing_until_it_is_back)
+{
+	start("gcm-aes-128", true);
+	struct tx_state *state = leased_sender();
+	uint64_t pn;
+
+	break_disk();
+	assert_int_equal(tx_state_take(state, 1000, &pn), 1000);
+	tx_state_release(state);
+	await(!journal_healthy(journal, &fault));
+	assert_contains(fault.text, "cannot write the journal");
+
+	state = journal_tx_state(journal, sa_of(own), &fault);
+	assert_false(journal_flush(journal, &fault));
+	assert_int_equal(tx_state_available(state), 0);
+
+	assert_int_equal(rmdir("state/journal.new"), 0);
+	await(tx_state_take(state, 1, &pn) == 1);
+	assert_int_equal(pn, 1001);
+	await(journal_healthy(journal, &fault));
+
+	break_disk();
+	assert_false(journal_close(journal));
+	assert_true(on_disk() >= 1001);
+	assert_null(journal_open("state", true, &fault));
+	assert_contains(fault.text, "cannot write the journal");
+	tx_state_release(state);
+}
+
+TEST(a_journal_that_is_deleted_or_rolled_back_is_written_again)
+{
+	start("gcm-aes-128", true);
+	struct file empty = read_file("state/journal");
+	struct tx_state *state = leased_sender();
+
+	write_file("state/journal", empty.bytes, empty.length);
+	assert_true(journal_flush(journal, &fault));
+	assert_int_equal(on_disk(), LEASE_MIN_PNS);
+	assert_int_equal(rename("state", "moved"), 0);
+	await(on_disk() == LEASE_MIN_PNS);
+	assert_null(journal_open("state", true, &fault));
+	tx_state_release(state);
+	assert_true(journal_close(journal));
+}
+
+TEST(a_folder_that_takes_the_place_of_ours_is_heeded)
+{
+	start("gcm-aes-128", true);
+	params.pn = 1 << 30;
+	send_frames(1);
+	assert_true(journal_close(journal));
+	assert_int_equal(rename("state", "further"), 0);
+
+	start("gcm-aes-128", true);
+	struct tx_state *state = leased_sender();
+
+	assert_int_equal(renameat2(AT_FDCWD, "state", AT_FDCWD, "further", RENAME_EXCHANGE), 0);
+	assert_true(journal_flush(journal, &fault));
+	assert_int_equal(tx_state_last_pn(state), 1 << 30);
+	assert_int_equal(on_disk(), (1 << 30) + LEASE_MIN_PNS);
+	tx_state_release(state);
+	assert_true(journal_close(journal));
+}
+
+TEST(a_key_is_bound_to_its_suite_and_salt)
+{
+	start("gcm-aes-xpn-256", true);
+	struct static_sa plain = static_sa_of(macsec_suite_find("gcm-aes-256"), own, &params);
+
+	send_frames(1);
+	restart();
+	assert_true(journal_admits(journal, sa_of(own), &fault));
+	assert_false(journal_admits(journal, &plain, &fault));
+	assert_contains(fault.text, "was used with gcm-aes-xpn-256");
+	params.salt[11] ^= 1;
+	assert_null(journal_tx_state(journal, sa_of(own), &fault));
+	assert_null(journal_rx_state(journal, sa_of(peer), &fault));
+	assert_contains(fault.text, "another salt");
+	assert_true(journal_close(journal));
+}
+
+TEST(a_receive_key_is_bound_only_once_a_frame_has_verified)
+{
+	start("gcm-aes-xpn-256", true);
+	params.pn = 50;
+	assert_int_equal(receive_frames(peer, 0), 49);
+	restart();
+	params.pn = 1;
+	params.salt[0] ^= 1;
+	assert_int_equal(receive_frames(peer, 10), 0);
+	restart();
+	params.salt[0] ^= 1;
+	assert_false(journal_admits(journal, sa_of(own), &fault));
+	assert_true(journal_close(journal));
+}
+
+TEST(marks_are_saved_unasked_for_each_sci_until_forgotten)
+{
+	start("gcm-aes-128", true);
+	receive_frames(peer, 700);
+	await(on_disk() == 700);
+	assert_int_equal(receive_frames(peer + 1, 30), 0);
+	restart();
+	assert_int_equal(receive_frames(peer, 800), 700);
+	journal_reset_rx(journal, sa_of(peer));
+	journal_reset_rx(journal, sa_of(peer + 2));
+	restart();
+	assert_int_equal(receive_frames(peer, 0), 0);
+	assert_int_equal(receive_frames(peer + 1, 0), 30);
+	assert_true(journal_close(journal));
+}
+
+TEST(a_run_on_files_neither_reads_nor_changes_replay_marks)
+{
+	start("gcm-aes-128", true);
+	receive_frames(peer, 700);
+	assert_true(journal_close(journal));
+	start("gcm-aes-128", false);
+	assert_int_equal(receive_frames(peer, 900), 0);
+	assert_true(journal_close(journal));
+	assert_int_equal(on_disk(), 700);
+}
+
+TEST(a_peers_nonces_are_taken_over_beyond_a_gap_and_another_senders_are_no_concern)
+{
+	for (int live_input = 0; live_input < 2; live_input++) {
+		start("gcm-aes-128", live_input);
+		params.key[0] = live_input;
+		receive_frames(peer, 9000);
+		assert_int_equal(send_frames(1), 1);
+		params.key[1] ^= 1;
+		receive_frames(own, 700);
+		assert_int_equal(send_frames(1), 701 + HANDOVER_GAP);
+		restart();
+		assert_int_equal(send_frames(1), 702 + HANDOVER_GAP);
+		assert_int_equal(receive_frames(own, 0), 702 + HANDOVER_GAP);
+		assert_true(journal_close(journal));
 	}
 }
 
-TEST(records_are_found_by_key_among_thousands)
+TEST(a_transmit_pn_or_salt_that_sent_nothing_is_corrected_while_it_is_listed)
 {
-	struct journal journal = {0};
-	struct journal_id id = {.direction = JOURNAL_RX};
-	size_t first;
+	start("ascon-aead128", true);
+	params.pn = UINT64_C(1) << 62;
+	struct tx_state *state = leased_sender();
 
-	for (uint32_t i = 0; i < 6000; i++) {
-		id.key = fingerprint_of((uint8_t *)&(uint32_t){i % 2000}, sizeof(uint32_t));
-		id.sci = i;
-		journal_obtain(&journal, &id)->last_pn = i;
-	}
-	for (uint32_t i = 0; i < 2000; i++) {
-		id.key = fingerprint_of((uint8_t *)&i, sizeof(i));
-		assert_int_equal(journal_records_of(&journal, &id.key, &first), 3);
-		assert_int_equal(journal.records[first + 2]->last_pn, i + 4000);
-	}
-	journal_clear(&journal);
+	params.pn = 1;
+	assert_int_equal(send_frames(1), 1);
+	assert_int_equal(on_disk(), LEASE_MIN_PNS);
+	assert_int_equal(tx_state_final_pn(state), key_final_pn(suite, 1));
+	tx_state_release(state);
+
+	suite = macsec_suite_find("gcm-aes-xpn-256");
+	state = leased_sender();
+	params.salt[11] ^= 1;
+	assert_int_equal(send_frames(1), 1);
+	assert_int_equal(tx_state_available(state), 0);
+	tx_state_release(state);
+	assert_true(journal_close(journal));
 }
 
-static void assert_open_fails(const char *folder, const char *reason)
+TEST(a_frame_under_the_old_salt_in_the_middle_of_a_reload_stops_the_new_one)
 {
-	struct journal journal = {0};
-	struct fault fault;
+	start("gcm-aes-xpn-256", true);
+	struct tx_state *old = leased_sender();
+	uint64_t pn;
 
-	assert_null(store_open(folder, &journal, &fault));
-	assert_contains(fault.text, reason);
+	params.salt[11] ^= 1;
+	struct tx_state *corrected = journal_tx_state(journal, sa_of(own), &fault);
+
+	assert_true(journal_await_leases(journal, &fault));
+	assert_int_equal(tx_state_take(old, 1, &pn), 1);
+	journal_start_tx(journal, sa_of(own));
+	assert_int_equal(tx_state_take(corrected, 1, &pn), 0);
+	tx_state_release(old);
+	tx_state_release(corrected);
+	assert_true(journal_close(journal));
 }
 
-static void assert_mode(const char *path, mode_t mode)
+TEST(a_shared_key_stays_stopped_for_any_sender)
 {
-	struct stat status;
+	start("gcm-aes-xpn-256", true);
+	struct tx_state *state = leased_sender();
 
-	assert_int_equal(stat(path, &status), 0);
-	assert_int_equal(status.st_mode & 0777, mode);
+	tx_state_mark_shared(state);
+	tx_state_release(state);
+	restart();
+	params.ssci++;
+	state = leased_sender();
+	assert_true(tx_state_is_shared(state) && tx_state_exhausted(state));
+	tx_state_release(state);
+	assert_true(journal_close(journal));
 }
 
-TEST(a_new_folder_is_private_locked_and_keeps_what_is_written)
+/* Its one receive record is for the key 22 22 ..., from peer, up to PN 1000. */
+static void start_from_format_1(void)
 {
-	struct journal journal = {0};
-	struct fault fault;
-	struct store *store = store_open("a/b/state/", &journal, &fault);
-
-	assert_non_null(store);
-	assert_mode("a/b/state", 0700);
-	assert_open_fails("a/b/../b/state", "locked by another macsecd");
-	write_file("a/b/state/journal.new", "left by a crash", 15);
-	assert_true(store_write(store, fixture.bytes, fixture.length, &fault));
-	assert_mode("a/b/state/journal", 0600);
-	store_close(store);
-
-	store = store_open("a/b/state", &journal, &fault);
-	assert_int_equal(journal.count, 2);
-	journal_clear(&journal);
-	store_close(store);
+	remove_tree("state");
+	assert_int_equal(mkdir("state", 0700), 0);
+	write_file("state/journal", fixture_v1.bytes, fixture_v1.length);
+	start("gcm-aes-xpn-256", true);
+	memset(params.key, 0x22, sizeof(params.key));
+	for (size_t i = 0; i < sizeof(params.salt); i++)
+		params.salt[i] = i;
+	params.ssci = 2;
+	restart();
 }
 
-TEST(a_journal_that_cannot_be_trusted_is_refused_and_left_alone)
+TEST(the_marks_of_format_1_hold_though_it_knew_no_peers_ssci)
 {
-	write_file("journal", fixture.bytes, 100);
-	assert_open_fails(".", "cut short");
-	assert_open_fails(".", "replace every static key");
-	assert_int_equal(read_file("journal").length, 100);
-	assert_open_fails("journal", "cannot open journal");
-	assert_open_fails("journal/below", "Not a directory");
+	start_from_format_1();
+	assert_int_equal(receive_frames(peer, 0), 1000);
+	restart();
+	assert_int_equal(receive_frames(peer + 1, 0), 1000);
+	journal_reset_rx(journal, sa_of(peer));
+	assert_int_equal(receive_frames(peer, 0), 0);
+	params.ssci = 3;
+	assert_int_equal(receive_frames(peer + 1, 0), 0);
+	assert_true(journal_close(journal));
 
-	assert_int_equal(truncate("journal", 0), 0);
-	assert_open_fails(".", "empty");
-	assert_int_equal(truncate("journal", JOURNAL_MAX_BYTES + 1), 0);
-	assert_open_fails(".", "longer than any journal");
-	assert_int_equal(remove("journal") | mkfifo("journal", 0600), 0);
-	assert_open_fails(".", "not a plain file");
-	assert_int_equal(remove("journal") | symlink("on an unmounted disk", "journal"), 0);
-	assert_open_fails(".", "make it a plain file");
+	start_from_format_1();
+	struct static_sa renamed = *sa_of(peer + 1);
+
+	renamed.only_peer = true;
+	struct rx_state *state = journal_rx_state(journal, &renamed, &fault);
+
+	assert_int_equal(rx_state_last_pn(state), 1000);
+	rx_state_release(state);
+	assert_true(journal_close(journal));
+
+	start_from_format_1();
+	assert_int_equal(send_frames(1), 1001 + HANDOVER_GAP);
+	memset(params.key, 0x11, sizeof(params.key));
+	assert_int_equal(send_frames(1), 0x123456789 + 1);
+	assert_true(journal_close(journal));
 }
 
-TEST(a_failed_write_keeps_the_old_file_and_meddling_is_noticed)
+TEST(a_limit_on_bytes_counts_from_the_first_pn_for_good)
 {
-	struct journal journal = {0};
-	struct fault fault;
-	struct store *store = store_open("state", &journal, &fault);
+	start("ascon-aead128", true);
+	params.pn = UINT64_C(1) << 62;
+	send_frames(1);
+	restart();
+	params.pn += 1000;
 
-	assert_true(store_write(store, fixture.bytes, fixture.length, &fault));
-	assert_int_equal(mkdir("state/journal.new", 0700), 0);
-	assert_false(store_write(store, fixture.bytes, 1, &fault));
-	assert_contains(fault.text, "cannot write the journal state/journal");
-	assert_int_equal(read_file("state/journal").length, fixture.length);
-	assert_int_equal(store_check(store), STORE_INTACT);
+	struct tx_state *state = leased_sender();
 
-	write_file("state/journal", "x", 1);
-	assert_int_equal(store_check(store), STORE_FILE_CHANGED);
-	assert_int_equal(rename("state", "elsewhere") | mkdir("state", 0700), 0);
-	assert_int_equal(store_check(store), STORE_FOLDER_MOVED);
-	store_close(store);
+	assert_int_equal(tx_state_final_pn(state), key_final_pn(suite, UINT64_C(1) << 62));
+	tx_state_release(state);
+	assert_true(journal_close(journal));
 }
 
-TEST(a_lease_follows_the_rate_within_its_bounds)
+TEST(an_exhausted_key_stays_exhausted)
 {
-	static const struct {
-		const char *name;
-		struct lease lease;
-		bool low;
-		uint64_t next_end;
-	} cases[] = {
-		{"the first is small", {0, 0, UINT64_MAX, 0}, true, 1 << 18},
-		{"half is left", {1 << 17, 1 << 18, UINT64_MAX, 0}, false, 3 << 17},
-		{"less is left", {(1 << 17) + 1, 1 << 18, UINT64_MAX, 0}, true, (3 << 17) + 1},
-		{"seconds of traffic", {10, 1 << 18, UINT64_MAX, 1e6}, true, 4000010},
-		{"never over 2^28", {10, 1 << 18, UINT64_MAX, 1e30}, true, (1 << 28) + 10},
-		{"never shrinks", {10, 1 << 28, UINT64_MAX, 0}, false, 1 << 28},
-		{"stops at the final PN", {UINT32_MAX - 5, 0, UINT32_MAX, 0}, true, UINT32_MAX},
-		{"has reached it", {UINT32_MAX, UINT32_MAX, UINT32_MAX, 1e6}, false, UINT32_MAX},
-		{"does not wrap", {UINT64_MAX - 5, 0, UINT64_MAX, 1e6}, true, UINT64_MAX},
-		{"records a skip past the end", {500, 100, 100, 0}, true, 500},
-	};
+	start("gcm-aes-xpn-128", true);
+	params.pn = UINT64_MAX;
+	assert_int_equal(send_frames(1), UINT64_MAX);
+	restart();
+	params.pn = 1;
 
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		uint64_t end = lease_next_end(&cases[i].lease);
+	struct tx_state *state = leased_sender();
 
-		if (lease_runs_low(&cases[i].lease) != cases[i].low || end != cases[i].next_end)
-			fail_msg("%s: the next end is %" PRIu64, cases[i].name, end);
-	}
+	assert_true(tx_state_exhausted(state));
+	tx_state_release(state);
+	assert_true(journal_close(journal));
 }
 
-TEST(the_rate_rises_at_once_falls_slowly_and_ignores_a_skip)
+TEST(the_key_last_in_use_is_remembered)
 {
-	struct lease lease = {.end = 1 << 18, .final_pn = UINT64_MAX};
+	start("gcm-aes-128", true);
+	struct static_sa first = *sa_of(own);
 
-	lease_observe(&lease, 50000, 0.005);
-	assert_true(lease_runs_low(&lease));
-	assert_in_range(lease_next_end(&lease), 40049999, 40050001);
-	lease_observe(&lease, 50000, 0.005);
-	assert_true(lease.rate > 9e6);
-	for (int i = 0; i < 60; i++)
-		lease_observe(&lease, 50000, 1);
-	assert_false(lease_runs_low(&lease));
-	lease_observe(&lease, 1 << 30, 0.005);
-	assert_int_equal(lease_next_end(&lease), (1 << 30) + LEASE_MIN_PNS);
+	send_frames(1);
+	journal_note_in_use(journal, &first, NULL);
+	restart();
+	params.key[0] ^= 1;
+	assert_int_equal(journal_last_in_use(journal, sa_of(own)), 0);
+	send_frames(1);
+	journal_note_in_use(journal, sa_of(own), NULL);
+	restart();
+	assert_in_range(journal_last_in_use(journal, &first), 1,
+			journal_last_in_use(journal, sa_of(own)) - 1);
+
+	struct tx_state *replaced = leased_sender();
+
+	journal_note_in_use(journal, &first, replaced);
+	tx_state_release(replaced);
+	restart();
+	assert_int_equal(journal_last_in_use(journal, sa_of(own)), 0);
+	assert_true(journal_close(journal));
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_fixture_loads_and_is_written_back_alike),
-		cmocka_unit_test(any_cut_flipped_bit_or_added_byte_is_damage),
-		cmocka_unit_test(a_right_checksum_does_not_excuse_wrong_content),
-		cmocka_unit_test(records_are_found_by_key_among_thousands),
-		SCRATCH_TEST(a_new_folder_is_private_locked_and_keeps_what_is_written),
-		SCRATCH_TEST(a_journal_that_cannot_be_trusted_is_refused_and_left_alone),
-		SCRATCH_TEST(a_failed_write_keeps_the_old_file_and_meddling_is_noticed),
-		cmocka_unit_test(a_lease_follows_the_rate_within_its_bounds),
-		cmocka_unit_test(the_rate_rises_at_once_falls_slowly_and_ignores_a_skip),
+		SCRATCH_TEST(a_key_goes_on_where_it_stopped_whatever_its_an_ssci_or_pn),
+		SCRATCH_TEST(a_lease_is_on_disk_before_use_and_is_given_back),
+		SCRATCH_TEST(a_key_that_comes_and_goes_never_repeats_a_pn),
+		SCRATCH_TEST(a_failed_disk_grants_nothing_until_it_is_back),
+		SCRATCH_TEST(a_journal_that_is_deleted_or_rolled_back_is_written_again),
+		SCRATCH_TEST(a_folder_that_takes_the_place_of_ours_is_heeded),
+		SCRATCH_TEST(a_key_is_bound_to_its_suite_and_salt),
+		SCRATCH_TEST(a_receive_key_is_bound_only_once_a_frame_has_verified),
+		SCRATCH_TEST(marks_are_saved_unasked_for_each_sci_until_forgotten),
+		SCRATCH_TEST(a_run_on_files_neither_reads_nor_changes_replay_marks),
+		SCRATCH_TEST(
+			a_peers_nonces_are_taken_over_beyond_a_gap_and_another_senders_are_no_concern),
+		SCRATCH_TEST(
+			a_transmit_pn_or_salt_that_sent_nothing_is_corrected_while_it_is_listed),
+		SCRATCH_TEST(
+			a_frame_under_the_old_salt_in_the_middle_of_a_reload_stops_the_new_one),
+		SCRATCH_TEST(a_shared_key_stays_stopped_for_any_sender),
+		SCRATCH_TEST(the_marks_of_format_1_hold_though_it_knew_no_peers_ssci),
+		SCRATCH_TEST(a_limit_on_bytes_counts_from_the_first_pn_for_good),
+		SCRATCH_TEST(an_exhausted_key_stays_exhausted),
+		SCRATCH_TEST(the_key_last_in_use_is_remembered),
 	};
 
-	fixture = read_file("tests/fixtures/journal-v1");
+	fixture_v1 = read_file("tests/fixtures/journal-v1");
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

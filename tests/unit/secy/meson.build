@@ -1,4 +1,4 @@
-foreach name : ['protect', 'verify', 'replay', 'properties', 'shortcuts']
+foreach name : ['protect', 'verify', 'replay', 'properties', 'shortcuts', 'shared_key']
   unit_tests += {
     'name': 'secy_' + name,
     'sources': files(name + '.c', 'fixture.c'),

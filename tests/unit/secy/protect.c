@@ -194,10 +194,18 @@ TEST(no_pn_is_used_beyond_the_lease)
 	assert_int_equal(frames[2].verdict, MACSEC_OUT_NO_LEASE);
 
 	tx_state_lease(state, 100);
-	tx_state_skip_to(state, 50);
-	tx_state_skip_to(state, 20);
+	tx_state_set_floor(state, 90);
+	tx_state_set_floor(state, 50);
 	protect_burst(secy, frames, 1);
 	assert_int_equal(frames[0].pn, 51);
+	tx_state_set_floor(state, 20);
+	protect_burst(secy, frames, 1);
+	assert_int_equal(frames[0].pn, 52);
+
+	tx_state_revoke(state);
+	protect_burst(secy, frames, 1);
+	assert_int_equal(frames[0].verdict, MACSEC_OUT_NO_LEASE);
+	assert_int_equal(tx_state_sent_pn(state), 52);
 
 	assert_false(tx_state_abandoned(state));
 	macsec_secy_destroy(secy);
@@ -210,7 +218,7 @@ TEST(ascon_stops_before_its_limit_on_bytes)
 	const uint64_t first_pn = UINT64_C(0xc000000000000000), frames = UINT64_C(1) << 40;
 	struct macsec_secy *secy = sender(settings_for("ascon-aead128", SCI_A), first_pn);
 
-	tx_state_skip_to(secy->tx_sas[0].tx, first_pn + frames - 2);
+	tx_state_set_floor(secy->tx_sas[0].tx, first_pn + frames - 2);
 	packet_clear(&packet, 60);
 	expect_verdict("last frame", protect(secy, &packet), MACSEC_OUT_ENCRYPTED);
 	expect_verdict("one more", protect(secy, &packet), MACSEC_OUT_PN_EXHAUSTED);

@@ -14,7 +14,7 @@ static enum macsec_verdict receive(struct macsec_secy *secy, uint64_t pn)
 {
 	packet_protected(&packet, settings_for(secy->settings.suite->name, SCI_A), pn, 60);
 	packet.frame.verdict = MACSEC_PENDING;
-	if (secy_parse(secy, &packet.frame, 1))
+	if (secy_parse(secy, &packet.frame, 1).suspect)
 		resync_offer(&sample, &packet.frame);
 	secy_open(secy, &packet.frame, 1, scratch);
 	secy_accept(secy, &packet.frame, 1);
@@ -76,7 +76,7 @@ TEST(the_last_pn_is_accepted_once)
 
 /* A flag for every PN there ever was. */
 struct naive_window {
-	uint64_t next_pn, lowest_pn;
+	uint64_t next_pn, lowest_pn, floor_pn;
 	bool *seen;
 };
 
@@ -84,7 +84,7 @@ static bool naive_accept(struct naive_window *naive, uint64_t window, uint64_t p
 {
 	if (naive->next_pn > window && naive->next_pn - window > naive->lowest_pn)
 		naive->lowest_pn = naive->next_pn - window;
-	if (pn < naive->lowest_pn || naive->seen[pn])
+	if (pn < naive->lowest_pn || pn <= naive->floor_pn || naive->seen[pn])
 		return false;
 	naive->seen[pn] = true;
 	if (pn >= naive->next_pn)
@@ -106,28 +106,24 @@ static void compare_step(struct rx_state *state, struct naive_window *naive, uin
 		fail_msg("PN %" PRIu64 " with window %u: accepted %d", pn, window, accepted);
 }
 
-TEST(the_window_agrees_with_a_naive_model_while_it_is_resized_and_raised)
+TEST(the_window_agrees_with_a_naive_model_while_its_size_and_its_floor_change)
 {
 	static const uint32_t windows[] = {0, 1, 2, 63, 64, 65, 127, 128, 129, 1000, 4096};
 
 	for (unsigned int run = 0; run < 60; run++) {
-		struct naive_window naive = {1, 1, calloc(1 << 21, sizeof(bool))};
+		struct naive_window naive = {1, 1, 0, calloc(1 << 21, sizeof(bool))};
 		struct rx_state *state = rx_state_create(0);
 
 		for (unsigned int phase = 0; phase < 12; phase++) {
 			uint32_t window = windows[random_below(ARRAY_SIZE(windows))];
-			uint64_t floor = naive.lowest_pn + random_below(300);
 
 			assert_true(replay_reserve(state, window));
-			if (random_below(3) == 0) {
-				rx_state_skip_to(state, floor - 1);
-				naive.lowest_pn = floor;
-				naive.next_pn = floor > naive.next_pn ? floor : naive.next_pn;
-			}
+			naive.floor_pn = random_below(3) ? 0 : naive.lowest_pn + random_below(300);
+			rx_state_set_floor(state, naive.floor_pn);
 			for (unsigned int step = 0; step < 1000; step++)
 				compare_step(state, &naive, window);
 		}
-		assert_int_equal(rx_state_last_pn(state), naive.next_pn - 1);
+		assert_int_equal(rx_state_verified_pn(state), naive.next_pn - 1);
 		rx_state_release(state);
 		free(naive.seen);
 	}
@@ -221,7 +217,7 @@ int main(void)
 		cmocka_unit_test(the_window_has_exact_edges_and_rejects_duplicates),
 		cmocka_unit_test(the_last_pn_is_accepted_once),
 		cmocka_unit_test(
-			the_window_agrees_with_a_naive_model_while_it_is_resized_and_raised),
+			the_window_agrees_with_a_naive_model_while_its_size_and_its_floor_change),
 		cmocka_unit_test(late_frames_tell_reordering_from_replay),
 		cmocka_unit_test(the_window_needed_does_not_depend_on_the_rest_of_the_burst),
 		cmocka_unit_test(a_pn_missed_before_the_senders_restart_is_not_reordered),
