@@ -1,6 +1,7 @@
 #include "src/control/agreement.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include <openssl/rand.h>
 
@@ -11,10 +12,7 @@
 
 enum {
 	/* So that a flood cannot keep control from its other work. */
-	MKPDUS_PER_POLL = 1024,
-
-	/* wpa_supplicant may take two life times: it skips a SAK that falls due too soon. */
-	REKEY_PATIENCE_MS = 2 * MKA_LIFE_MS + MKA_HELLO_MS,
+	MKPDUS_PER_POLL = 1024
 };
 
 /** The PNs of the SAK with this serial. They last exactly as long as it does. */
@@ -157,12 +155,20 @@ static bool attach_tx(struct macsec_secy *secy, struct macsec_sa_params *params,
 	return secy_attach_tx_sa(secy, params, *state) == 0;
 }
 
-static bool attach_rx(struct macsec_secy *secy, uint64_t sci, struct macsec_sa_params *params,
-		      struct rx_state **state)
+static void set_floor(struct rx_state *state, const struct mka_sender *sender)
+{
+	rx_state_set_floor(state, sender->late ? UINT64_MAX : MAX(sender->lowest_pn, 1) - 1);
+}
+
+static bool attach_rx(struct macsec_secy *secy, const struct mka_sender *sender,
+		      struct macsec_sa_params *params, struct rx_state **state)
 {
 	if (!*state)
 		*state = rx_state_create(0);
-	return *state && secy_attach_rx_sa(secy, sci, params, *state) == 0;
+	if (!*state)
+		return false;
+	set_floor(*state, sender);
+	return secy_attach_rx_sa(secy, sender->sci, params, *state) == 0;
 }
 
 static bool attach_sak(struct agreement *agreement, struct macsec_secy *secy,
@@ -181,8 +187,7 @@ static bool attach_sak(struct agreement *agreement, struct macsec_secy *secy,
 		const struct mka_sender *sender = &sak->senders[i];
 
 		params.ssci = sender->ssci;
-		attached =
-			!sender->sci_known || attach_rx(secy, sender->sci, &params, &states->rx[i]);
+		attached = !sender->sci_known || attach_rx(secy, sender, &params, &states->rx[i]);
 	}
 	explicit_bzero(&params, sizeof(params));
 	return attached;
@@ -224,8 +229,12 @@ static void note_pns(struct agreement *agreement)
 	for (unsigned int an = 0; an < MACSEC_AN_COUNT; an++) {
 		const struct sak_states *states = &agreement->states[an];
 
+		/* A SAK that another box shares our nonces under is replaced as if it were used up.
+		 */
 		if (states->tx)
-			mka_note_pn(agreement->mka, states->serial, tx_state_last_pn(states->tx));
+			mka_note_pn(agreement->mka, states->serial,
+				    tx_state_is_shared(states->tx) ? agreement->settings.final_pn
+								   : tx_state_last_pn(states->tx));
 	}
 }
 
@@ -253,7 +262,7 @@ static bool publish_sas(struct agreement *agreement)
 	return agreement->generation == generation;
 }
 
-static void raise_lowest_pns(struct agreement *agreement)
+static void set_floors(struct agreement *agreement)
 {
 	for (unsigned int an = 0; an < MACSEC_AN_COUNT; an++) {
 		const struct mka_sak *sak = mka_sak(agreement->mka, an);
@@ -261,8 +270,8 @@ static void raise_lowest_pns(struct agreement *agreement)
 
 		for (size_t i = 0; sak && sak->serial == states->serial && i < sak->sender_count;
 		     i++)
-			if (states->rx[i] && sak->senders[i].lowest_pn > 1)
-				rx_state_skip_to(states->rx[i], sak->senders[i].lowest_pn - 1);
+			if (states->rx[i])
+				set_floor(states->rx[i], &sak->senders[i]);
 	}
 }
 
@@ -274,7 +283,7 @@ static void decide(struct agreement *agreement)
 	/* Peers act on what we report, so nothing is reported that is not in force. */
 	if (!publish_sas(agreement))
 		return;
-	raise_lowest_pns(agreement);
+	set_floors(agreement);
 	mka_transmit(agreement->mka);
 	agreement_log_changes(agreement->mka, agreement->link->config->name, &agreement->logged);
 }
@@ -300,6 +309,12 @@ void agreement_reconfigure(struct agreement *agreement)
 	agreement_poll(agreement);
 }
 
+void agreement_end_grace(struct agreement *agreement)
+{
+	mka_end_grace(agreement->mka);
+	decide(agreement);
+}
+
 bool agreement_rekey(struct agreement *agreement, struct fault *fault)
 {
 	struct fault reason = {"there is no live peer"};
@@ -309,7 +324,7 @@ bool agreement_rekey(struct agreement *agreement, struct fault *fault)
 		return fault_set(fault, "link %s has no key to replace: %s",
 				 agreement->link->config->name, reason.text);
 	}
-	agreement->rekey_deadline_ms = clock_ms() + REKEY_PATIENCE_MS;
+	agreement->rekey_deadline_ms = clock_ms() + MKA_REKEY_PATIENCE_MS;
 	agreement_poll(agreement);
 	return true;
 }
@@ -325,16 +340,21 @@ bool agreement_rekey_may_finish(const struct agreement *agreement, struct fault 
 	       fault_set(fault,
 			 "link %s: no new key was agreed within %d s; the request stands, and "
 			 "`macsecctl show` tells how the peers fare",
-			 agreement->link->config->name, REKEY_PATIENCE_MS / 1000);
+			 agreement->link->config->name, MKA_REKEY_PATIENCE_MS / 1000);
 }
 
 bool agreement_is_secure(const struct agreement *agreement)
 {
+	return agreement_state(agreement).state == MKA_SECURE &&
+	       agreement->generation == mka_generation(agreement->mka);
+}
+
+struct mka_status agreement_state(const struct agreement *agreement)
+{
 	struct mka_status status;
 
 	mka_status(agreement->mka, &status);
-	return status.state == MKA_SECURE &&
-	       agreement->generation == mka_generation(agreement->mka);
+	return status;
 }
 
 json_t *agreement_status(const struct agreement *agreement)

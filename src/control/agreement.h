@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "src/control/link.h"
+#include "src/mka/status.h"
 
 struct agreement;
 
@@ -24,6 +25,9 @@ bool agreement_install(struct agreement *agreement, struct macsec_secy *secy);
 /** Follows link->config, which a reload has just replaced. The old one is about to be freed. */
 void agreement_reconfigure(struct agreement *agreement);
 
+/** Ends removed CAKs, and every SAK that has a deadline, without waiting for successors. */
+void agreement_end_grace(struct agreement *agreement);
+
 /** Takes the MKPDUs that wait, runs the timers, and calls link_republish() if SAs changed. */
 void agreement_poll(struct agreement *agreement);
 
@@ -41,6 +45,8 @@ bool agreement_rekey_may_finish(const struct agreement *agreement, struct fault 
 
 /** Whether there is a live peer, and a SAK in use. */
 bool agreement_is_secure(const struct agreement *agreement);
+
+struct mka_status agreement_state(const struct agreement *agreement);
 
 /** A new reference to the link's "mka" object in the status. */
 json_t *agreement_status(const struct agreement *agreement);

@@ -200,7 +200,10 @@ void agreement_log_changes(const struct mka *mka, const char *link, struct agree
 		log_warning(
 			"link %s: the CAK named %s has ended or been removed, but its peers have "
 			"no other yet: they may go on with it for %d s at most",
-			link, ckn_text(&status.ckn).text, MKA_CAK_GRACE_MS / 1000);
+			link, ckn_text(&status.ckn).text, MKA_REVOCATION_MS / 1000);
+	if (status.rekey_overdue && !logged->status.rekey_overdue)
+		log_warning("link %s: a new key has been due for %d s, and none has been agreed",
+			    link, MKA_REKEY_PATIENCE_MS / 1000);
 	logged->status = status;
 }
 

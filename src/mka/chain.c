@@ -129,14 +129,29 @@ static bool awaits_successor(const struct mka *mka, const struct participant *le
 /* Two sites never reload at one instant, nor do their clocks agree. @return true if it stopped. */
 static bool wind_down(struct mka *mka, struct participant *participant)
 {
-	if (!participant->running)
-		return false;
 	if (!participant->grace_end_ms)
 		participant->grace_end_ms = mka->now_ms + MKA_CAK_GRACE_MS;
-	if (mka->now_ms < participant->grace_end_ms && awaits_successor(mka, participant))
-		return false;
-	participant_stop(participant);
-	return true;
+
+	bool stops = participant->running && (mka->now_ms >= participant->grace_end_ms ||
+					      !awaits_successor(mka, participant));
+
+	if (stops)
+		participant_stop(participant);
+	deadline_follow_cak(mka, participant);
+	return stops;
+}
+
+void mka_end_grace(struct mka *mka)
+{
+	for_each_participant(participant, mka) {
+		if (participant->grace_end_ms) {
+			participant_stop(participant);
+			deadline_follow_cak(mka, participant);
+		}
+	}
+	for_each_slot(slot, mka)
+		if (slot->deadline_ms != NEVER)
+			slot->deadline_ms = mka->now_ms;
 }
 
 static void free_removed(struct participant **place)

@@ -4,24 +4,40 @@
 
 #include "src/mka/participant.h"
 
+#define NEVER UINT64_MAX /**< As a time. */
+
 enum {
-	/** With a sample every bounded hello, the oldest is 1.5 to 2 s old. */
-	PN_SAMPLES = 4
+	PN_SAMPLES = 8
 };
 
 /** A SAK, and how far its life has come. The slot is empty if sak.serial is 0. */
 struct slot {
 	struct mka_sak sak;
+	const struct participant *cak; /**< That it was agreed under; NULL once that has ended. */
 	uint64_t server_sci;
 	uint64_t installed_ms;
-	uint64_t expires_ms;           /**< Put off for as long as a live peer reports the SAK. */
-	uint64_t retire_ms;            /**< When those before it go; 0 until we transmit with it. */
-	bool receives;                 /**< From every sender, as far as can be hoped. */
-	bool settled;                  /**< Every member has moved to it, or has had time to. */
-	bool confirmed[MKA_MAX_PEERS]; /**< By sender: it has reported the SAK at some time. */
+	uint64_t expires_ms;  /**< Put off for as long as a live peer reports the SAK. */
+	uint64_t deadline_ms; /**< Never put off; see deadline.c. */
+	uint64_t limited_ms;  /**< When it got a deadline. */
+	uint64_t unused_ms;   /**< Its server had not sent with it by then. */
+	uint64_t retire_ms;   /**< When those before it go; 0 until we transmit with it. */
+	bool receives;        /**< From every sender, as far as can be hoped. */
+	bool settled;         /**< Every member has moved to it, or has had time to. */
+
+	/** By sender. */
+	struct holder {
+		bool confirmed;       /**< It has reported the SAK at some time. */
+		bool was_member;      /**< We have known it to be live. */
+		bool delay_protect;   /**< As it last said; until then, as we are set. */
+		uint64_t reported_ms; /**< Its last report of a PN is no older than this. */
+	} holders[MKA_MAX_PEERS];
+
 	uint64_t last_pn;
-	uint64_t pn_samples[PN_SAMPLES]; /**< Earlier values of last_pn, oldest first. */
-	uint64_t sampled_ms;
+	/** Earlier values of last_pn, oldest first. */
+	struct pn_sample {
+		uint64_t taken_ms;
+		uint64_t last_pn;
+	} samples[PN_SAMPLES];
 };
 
 /** Something heard that may explain why there is no agreement, for a life time. */
@@ -49,6 +65,8 @@ struct mka {
 	uint64_t generation;
 	uint64_t rekey_serial; /**< The operator wants a SAK after this one. */
 	uint64_t served_ms;    /**< When we last had no cause to wait for a key server. */
+	bool rekey_due;        /**< The SAK that we send with should be replaced, */
+	uint64_t rekey_due_ms; /**< and since when. */
 
 	struct clue unknown_ckn;
 	struct clue wrong_cak;
@@ -60,6 +78,11 @@ struct mka {
 
 #define for_each_participant(each, mka)                                                            \
 	for (struct participant * (each) = (mka)->chain; (each); (each) = (each)->next)
+
+#define for_each_slot(slot, mka)                                                                   \
+	for (typeof (&(mka)->slots[0])(slot) = (mka)->slots;                                       \
+	     (slot) < (mka)->slots + MACSEC_AN_COUNT; (slot)++)                                    \
+		if ((slot)->sak.serial)
 
 static inline void clue_note(const struct mka *mka, struct clue *clue)
 {
@@ -91,7 +114,8 @@ void chain_choose_principal(struct mka *mka);
 /* slots.c: a SAK from its installation to its retirement. */
 
 /** Copies @p sak, which needs no serial or salt, over whatever had its AN. */
-void slots_install(struct mka *mka, const struct mka_sak *sak, uint64_t server_sci);
+void slots_install(struct mka *mka, const struct participant *cak, const struct mka_sak *sak,
+		   uint64_t server_sci);
 void slots_clear(struct mka *mka);
 void slots_hear(struct mka *mka, const struct peer *peer);
 void slots_expire(struct mka *mka);
@@ -103,6 +127,26 @@ bool slots_want_rekey(const struct mka *mka);
 
 /** The salt for the suites that have one (802.1AE 10.7.28). */
 void slots_salt(const struct mka_ki *ki, uint8_t salt[MACSEC_SALT_BYTES]);
+
+/* deadline.c: when a SAK must end, and whether its successor is overdue. */
+
+/** For each turn in which a CAK is not valid. Once it has stopped, no slot points to it. */
+void deadline_follow_cak(struct mka *mka, const struct participant *participant);
+void deadline_follow_members(const struct mka *mka, struct slot *slot);
+void deadline_follow_server(struct mka *mka, const struct mkpdu *mkpdu);
+bool deadline_wants_rekey(const struct mka *mka, const struct slot *slot);
+void deadline_watch_rekey(struct mka *mka);
+bool deadline_rekey_overdue(const struct mka *mka);
+
+/* delay.c: the lowest PNs that we report and accept. */
+
+/** Takes what @p peer, the slot's sender at @p index, last said. */
+void delay_hear(const struct mka *mka, struct slot *slot, size_t index, const struct peer *peer);
+void delay_advance(const struct mka *mka, struct slot *slot);
+uint64_t delay_pn_to_report(const struct mka *mka, const struct slot *slot);
+
+/** The longest silence that delay protection allows, or NEVER. */
+uint64_t delay_hello_ms(const struct mka *mka, const struct participant *participant);
 
 /* server.c: making and distributing SAKs. */
 

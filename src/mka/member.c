@@ -3,12 +3,6 @@
 
 #include "src/mka/kay.h"
 
-enum {
-	/* Times without the server's SAK. It may need a life time between two, and a few hellos. */
-	ASK_AFTER_MS = 2 * MKA_HELLO_MS,
-	RENEW_AFTER_MS = ASK_AFTER_MS + 2 * MKA_LIFE_MS,
-};
-
 static const struct peer *our_server(const struct mka *mka)
 {
 	return mka->principal ? mka->principal->session.server : NULL;
@@ -98,9 +92,7 @@ static void take_sak(struct mka *mka, struct participant *participant, const str
 		return;
 	if (mka_unwrap(&participant->kek, mkpdu->sak.wrapped, &sak.key) &&
 	    participant_take_once(participant, &sak.ki)) {
-		slots_install(mka, &sak, mkpdu->sci);
-		for_each_member(peer, participant)
-			slots_hear(mka, peer);
+		slots_install(mka, participant, &sak, mkpdu->sci);
 		mka->counters[MKA_SAKS_ACCEPTED]++;
 	} else {
 		mka->counters[MKA_SAKS_REFUSED]++;
@@ -132,7 +124,7 @@ void member_hear_sak(struct mka *mka, struct participant *participant, const str
 		return;
 	}
 	mka->refusal = (struct clue){0};
-	if (mkpdu->sak.number >= peer->fresh_from)
+	if (participant_finds_fresh(participant, peer, mkpdu->sak.number))
 		take_sak(mka, participant, mkpdu);
 	else
 		mka->counters[MKA_SAKS_REFUSED]++;
@@ -149,7 +141,7 @@ void member_advance(struct mka *mka)
 	const struct peer *server = our_server(mka);
 
 	if (server && !holds(mka, &newest_key_of(server)->ki) && !clue_holds(mka, &mka->refusal)) {
-		if (mka->now_ms - mka->served_ms < RENEW_AFTER_MS)
+		if (mka->now_ms - mka->served_ms < MKA_RENEW_AFTER_MS)
 			return;
 		participant_stop(mka->principal);
 	}
@@ -168,7 +160,7 @@ void member_ask_for_sak(const struct mka *mka, struct mkpdu_sak_use *use)
 
 	if (!server)
 		return;
-	if (mka->now_ms - mka->served_ms >= ASK_AFTER_MS && newest_key_of(server)->transmits) {
+	if (mka->now_ms - mka->served_ms >= MKA_ASK_AFTER_MS && newest_key_of(server)->transmits) {
 		use->present = true;
 		use->extended = mka->settings.suite->pn_bits > 32;
 		if (use->keys[0].transmits)

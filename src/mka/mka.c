@@ -46,6 +46,7 @@ static enum mka_counter hear(struct mka *mka, struct participant *participant,
 	chain_choose_principal(mka);
 	if (peer && peer->member) {
 		slots_hear(mka, peer);
+		deadline_follow_server(mka, mkpdu);
 		if (mkpdu->sak.present)
 			member_hear_sak(mka, participant, peer, mkpdu);
 	}
@@ -96,6 +97,7 @@ void mka_advance(struct mka *mka, uint64_t now_ms, int64_t unix_time)
 	slots_expire(mka);
 	slots_advance(mka);
 	server_advance(mka);
+	deadline_watch_rekey(mka);
 }
 
 /* Hellos come faster whenever the loss of one would cost time, or a peer. */
@@ -106,7 +108,7 @@ static uint64_t hello_ms(const struct mka *mka, const struct participant *partic
 	for_each_member(peer, participant)
 		if (peer->expires_ms < mka->now_ms + OVERDUE_MS)
 			return PARTICIPANT_INTERVAL_MS;
-	return at_rest && !mka->settings.delay_protect ? MKA_HELLO_MS : MKA_BOUNDED_HELLO_MS;
+	return at_rest ? MKA_HELLO_MS : MKA_BOUNDED_HELLO_MS;
 }
 
 static bool is_due(const struct mka *mka, const struct participant *participant)
@@ -116,7 +118,8 @@ static bool is_due(const struct mka *mka, const struct participant *participant)
 
 	if (participant->credit_ms >= mka->now_ms + PARTICIPANT_BURST * PARTICIPANT_INTERVAL_MS)
 		return false;
-	return session->has_news || silent_ms >= hello_ms(mka, participant);
+	return session->has_news || silent_ms >= hello_ms(mka, participant) ||
+	       silent_ms >= delay_hello_ms(mka, participant);
 }
 
 /* 802.1X Table 11-6: no more than the configuration needs, since we accept nothing else. */

@@ -11,19 +11,11 @@
 #include <macsec/secy.h>
 
 #include "src/mka/mkpdu.h"
+#include "src/mka/timing.h"
 
 enum {
 	MKA_MAX_PEERS = 32,     /**< For each CAK. */
 	MKA_NEVER_SERVES = 255, /**< A priority. */
-
-	/* 802.1X Table 9-3 */
-	MKA_HELLO_MS = 2000,
-	MKA_BOUNDED_HELLO_MS = 500,
-	MKA_LIFE_MS = 6000,
-	MKA_RETIRE_MS = 3000,
-
-	/** How long a CAK that has ended or been removed waits for peers to take up another. */
-	MKA_CAK_GRACE_MS = 30000,
 };
 
 struct mka_settings {
@@ -54,6 +46,7 @@ struct mka_sender {
 	uint64_t sci;
 	uint32_t ssci;
 	uint64_t lowest_pn; /**< To accept from it. May rise without a new generation. */
+	bool late; /**< Delay protection refuses all its frames for now. May change likewise. */
 };
 
 /** A SAK is offered once: a serial that has gone never returns, nor does its key. */
@@ -89,13 +82,19 @@ void mka_destroy(struct mka *mka);
 MACSEC_MUST_USE bool mka_configure(struct mka *mka, const struct mka_settings *settings,
 				   const struct mka_cak *caks, size_t cak_count);
 
+/**
+ * Ends each CAK and SAK that the last mka_advance() found to be on its way out, without the time
+ * that peers get to move to another. Call mka_advance() next.
+ */
+void mka_end_grace(struct mka *mka);
+
 /** Tells how far transmission under a SAK has come. A serial that has gone is ignored. */
 void mka_note_pn(struct mka *mka, uint64_t serial, uint64_t last_pn);
 
 /** Takes any bytes that came with the EAPOL EtherType. @p now_ms never goes back. */
 void mka_receive(struct mka *mka, uint64_t now_ms, const uint8_t *frame, size_t length);
 
-/** Runs the timers and makes the decisions. Call it every 100 ms, and after receiving. */
+/** Runs the timers and makes the decisions. Call it every MKA_TURN_MS, and after receiving. */
 void mka_advance(struct mka *mka, uint64_t now_ms, int64_t unix_time);
 
 /** Sends the MKPDUs that are due. */

@@ -116,6 +116,14 @@ static inline bool mka_mi_equal(const struct mka_mi *a, const struct mka_mi *b)
 	return memcmp(a, b, sizeof(*a)) == 0;
 }
 
+static inline bool mkpdu_lists(const struct mkpdu_peer_list *list, const struct mka_mi *mi)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (mka_mi_equal(&list->peers[i].mi, mi))
+			return true;
+	return false;
+}
+
 static inline bool mka_ki_equal(const struct mka_ki *a, const struct mka_ki *b)
 {
 	return a->number == b->number && mka_mi_equal(&a->server, &b->server);

@@ -1,5 +1,7 @@
 #include "src/mka/participant.h"
 
+#include <sys/param.h>
+
 enum {
 	/* More MKPDUs than a peer sends between two of our hellos, unless it misses us. */
 	INSISTENT_MKPDUS = MKA_HELLO_MS / MKA_BOUNDED_HELLO_MS + 1
@@ -80,7 +82,7 @@ static struct peer *add_peer(struct session *session, const struct mkpdu *mkpdu)
 
 	for (; peer > session->peers && peer[-1].sci < mkpdu->sci; peer--)
 		*peer = peer[-1];
-	*peer = (struct peer){.mi = mkpdu->mi, .sci = mkpdu->sci};
+	*peer = (struct peer){.mi = mkpdu->mi, .sci = mkpdu->sci, .fresh_from = UINT64_MAX};
 	session->has_news = true;
 	return peer;
 }
@@ -167,30 +169,73 @@ static bool update_liveness(struct participant *participant, struct peer *peer, 
 	peer->priority = mkpdu->priority;
 	peer->offers_to_serve = mkpdu->key_server;
 	peer->use = mkpdu->use;
+	peer->echoed_ms = *sent_ms;
 	return true;
 }
 
-static bool is_listed(const struct mkpdu_peer_list *list, const struct mka_mi *mi)
+/* The number after the last SAK of its own that an MKPDU's sender sends with, or also holds. */
+static uint64_t number_after_use(const struct mkpdu *mkpdu, bool or_receives)
 {
-	for (size_t i = 0; i < list->count; i++)
-		if (mka_mi_equal(&list->peers[i].mi, mi))
-			return true;
-	return false;
+	uint64_t number = 0;
+
+	for (const struct mkpdu_key_use *use = mkpdu->use.keys; use < mkpdu->use.keys + 2; use++)
+		if ((use->transmits || (or_receives && use->receives)) &&
+		    mka_mi_equal(&use->ki.server, &mkpdu->mi) && use->ki.number >= number)
+			number = use->ki.number + UINT64_C(1);
+	return number;
 }
 
 /*
- * A server cannot count us as live until we have echoed an MKPDU that does not. So we see every SAK
- * of its own that we may have sent with before a restart, even if it goes on to offer that again.
+ * Some key servers offer a restarted member the SAK that it had, and it would start again at PN 1.
+ * We send with a SAK only after an MKPDU has shown the server doing so. So a SAK is fresh if no
+ * such MKPDU is older than this run. One that lists our MI is newer, and it vouches for the SAKs
+ * that it does not show as sending, and for those that its direct predecessor did not. A SAK needs
+ * that proof, so no loss, delay or replay of MKPDUs can make an old one pass.
  */
-static void note_earlier_saks(const struct session *session, struct peer *peer,
-			      const struct mkpdu *mkpdu)
+static void note_fresh_saks(const struct session *session, struct peer *peer,
+			    const struct mkpdu *mkpdu)
 {
-	if (is_listed(&mkpdu->live, &session->mi))
+	const uint64_t unsent_from = number_after_use(mkpdu, false);
+
+	if (mkpdu_lists(&mkpdu->live, &session->mi) ||
+	    mkpdu_lists(&mkpdu->potential, &session->mi)) {
+		peer->fresh_from = MIN(peer->fresh_from, unsent_from);
+		if (mkpdu->mn == peer->mn + 1)
+			peer->fresh_from = MIN(peer->fresh_from, peer->unsent_from);
+	}
+	peer->unsent_from = unsent_from;
+}
+
+/*
+ * For a server that stops sending with a SAK and later takes it up again, we also refuse what it
+ * held while we were no member. That is kept apart from the peer, which silence would erase.
+ */
+static void note_missed_saks(struct participant *participant, const struct mkpdu *mkpdu)
+{
+	const uint64_t after = number_after_use(mkpdu, true);
+	struct mka_ki *missed = NULL;
+
+	if (after == 0 || mkpdu_lists(&mkpdu->live, &participant->session.mi))
 		return;
-	for (const struct mkpdu_key_use *use = mkpdu->use.keys; use < mkpdu->use.keys + 2; use++)
-		if ((use->receives || use->transmits) && mka_mi_equal(&use->ki.server, &peer->mi) &&
-		    use->ki.number >= peer->fresh_from)
-			peer->fresh_from = use->ki.number + UINT64_C(1);
+	for (size_t i = 0; i < PARTICIPANT_SERVERS_REMEMBERED; i++)
+		if (mka_mi_equal(&participant->missed[i].server, &mkpdu->mi))
+			missed = &participant->missed[i];
+	if (missed) {
+		missed->number = MAX(missed->number, after - 1);
+		return;
+	}
+	participant->missed[participant->missed_count++ % PARTICIPANT_SERVERS_REMEMBERED] =
+		(struct mka_ki){mkpdu->mi, after - 1};
+}
+
+bool participant_finds_fresh(const struct participant *participant, const struct peer *server,
+			     uint32_t key_number)
+{
+	for (size_t i = 0; i < PARTICIPANT_SERVERS_REMEMBERED; i++)
+		if (mka_mi_equal(&participant->missed[i].server, &server->mi) &&
+		    key_number <= participant->missed[i].number)
+			return false;
+	return key_number >= server->fresh_from;
 }
 
 enum mka_counter participant_hear(struct participant *participant,
@@ -215,8 +260,9 @@ enum mka_counter participant_hear(struct participant *participant,
 
 	if (!peer)
 		return MKA_MKPDUS_NO_ROOM;
+	note_fresh_saks(session, peer, mkpdu);
+	note_missed_saks(participant, mkpdu);
 	peer->mn = mkpdu->mn;
-	note_earlier_saks(session, peer, mkpdu);
 	session->has_news |= ++peer->unanswered >= INSISTENT_MKPDUS;
 	if (!peer->live_order)
 		peer->priority = mkpdu->priority;

@@ -24,7 +24,11 @@ struct peer {
 	bool member; /**< Live, and the last to become so with its SCI, which is not ours. */
 	uint64_t expires_ms;
 	struct mkpdu_sak_use use; /**< From its last MKPDU that proved it live. */
-	uint64_t fresh_from;      /**< Its SAKs with lower numbers were in use without us. */
+	uint64_t echoed_ms;       /**< When we sent the MN that it echoed then. */
+
+	/* It had not sent with its own SAKs from these numbers on: */
+	uint64_t unsent_from; /**< by its last MKPDU; */
+	uint64_t fresh_from;  /**< before we started, as far as we can prove. */
 };
 
 /** All that starts afresh with a new MI. */
@@ -62,6 +66,10 @@ struct participant {
 	struct mka_ki taken[PARTICIPANT_SERVERS_REMEMBERED];
 	size_t taken_count;
 
+	/* The last SAK that each key server was seen to use without us. */
+	struct mka_ki missed[PARTICIPANT_SERVERS_REMEMBERED];
+	size_t missed_count;
+
 	bool running;
 	struct session session;
 };
@@ -98,6 +106,10 @@ const struct peer *participant_find(const struct participant *participant, const
 /** Whether @p list has our MI, with an MN sent within the life time. */
 bool participant_is_in(const struct participant *participant, const struct mkpdu_peer_list *list,
 		       uint64_t now_ms);
+
+/** Whether we cannot have sent with this SAK of @p server before a restart. */
+bool participant_finds_fresh(const struct participant *participant, const struct peer *server,
+			     uint32_t key_number);
 
 /**
  * Records that a SAK is being installed. @return false if it, or a later one from its server,

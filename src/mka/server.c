@@ -30,10 +30,10 @@ static bool latest_is_for_these_members(const struct mka *mka)
 /* One that timed us out alone has dropped the SAK, and must not install it again. */
 static bool a_member_lost_latest(const struct mka *mka)
 {
-	const bool *confirmed = mka->latest->confirmed;
+	const struct holder *holder = mka->latest->holders;
 
 	for_each_member(peer, mka->principal)
-		if (*confirmed++ && !peer_use_of(peer, &mka->latest->sak.ki))
+		if ((holder++)->confirmed && !peer_use_of(peer, &mka->latest->sak.ki))
 			return true;
 	return false;
 }
@@ -131,7 +131,7 @@ void server_advance(struct mka *mka)
 	if (mka->random(mka->context, sak.key.bytes, sak.key.length)) {
 		session->key_number++;
 		list_senders(mka, &sak);
-		slots_install(mka, &sak, mka->settings.sci);
+		slots_install(mka, mka->principal, &sak, mka->settings.sci);
 		mka->counters[MKA_SAKS_GENERATED]++;
 	}
 	OPENSSL_cleanse(&sak.key, sizeof(sak.key));
@@ -140,7 +140,7 @@ void server_advance(struct mka *mka)
 static bool a_member_awaits_latest(const struct mka *mka)
 {
 	for (size_t i = 0; i < mka->latest->sak.sender_count; i++)
-		if (!mka->latest->confirmed[i])
+		if (!mka->latest->holders[i].confirmed)
 			return true;
 	return false;
 }

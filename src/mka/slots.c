@@ -7,14 +7,6 @@
 
 #include "src/mka/kay.h"
 
-/* Far more than any replay window, and within what a 64-bit PN's recovery can bridge. */
-#define RESYNC_MARGIN (UINT64_C(1) << 30)
-
-#define for_each_slot(slot, mka)                                                                   \
-	for (typeof (&(mka)->slots[0])(slot) = (mka)->slots;                                       \
-	     (slot) < (mka)->slots + MACSEC_AN_COUNT; (slot)++)                                    \
-		if ((slot)->sak.serial)
-
 static void announce(struct mka *mka)
 {
 	mka->generation++;
@@ -61,7 +53,8 @@ void slots_salt(const struct mka_ki *ki, uint8_t salt[MACSEC_SALT_BYTES])
 	salt[3] ^= ki->number >> 16;
 }
 
-void slots_install(struct mka *mka, const struct mka_sak *sak, uint64_t server_sci)
+void slots_install(struct mka *mka, const struct participant *cak, const struct mka_sak *sak,
+		   uint64_t server_sci)
 {
 	struct slot *slot = &mka->slots[sak->an];
 
@@ -73,7 +66,14 @@ void slots_install(struct mka *mka, const struct mka_sak *sak, uint64_t server_s
 	slot->receives = server_sci == mka->settings.sci;
 	slot->installed_ms = mka->now_ms;
 	slot->expires_ms = mka->now_ms + MKA_LIFE_MS;
+	slot->deadline_ms = NEVER;
+	slot->cak = cak;
 	mka->latest = slot;
+	for (size_t i = 0; i < MKA_MAX_PEERS; i++)
+		slot->holders[i].delay_protect = mka->settings.delay_protect;
+	deadline_follow_members(mka, slot);
+	for_each_member(peer, cak)
+		slots_hear(mka, peer);
 }
 
 /* @return Its place among the senders, or -1. */
@@ -121,19 +121,6 @@ static void learn_sci(struct mka *mka, struct mka_sak *sak, const struct peer *p
 	mka->generation++;
 }
 
-/*
- * 802.1X 9.10.1. Without delay protection a report only keeps a receiver within reach of a sender
- * whose frames it has long missed, and one past exhaustion may be a mere request for a SAK.
- */
-static uint64_t lowest_acceptable(const struct mka *mka, const struct peer *peer, uint64_t reported)
-{
-	if (peer->use.delay_protect)
-		return reported;
-	if (reported > RESYNC_MARGIN && reported < kay_pending_exhaustion(mka))
-		return reported - RESYNC_MARGIN;
-	return 0;
-}
-
 /* A SAK whose server lost its place before anyone transmitted with it is left to expire. */
 static bool is_wanted(const struct mka *mka, const struct slot *slot,
 		      const struct mkpdu_key_use *use)
@@ -152,17 +139,14 @@ void slots_hear(struct mka *mka, const struct peer *peer)
 
 		learn_sci(mka, &slot->sak, peer);
 		index = index_by_sci(&slot->sak, peer->sci);
-		if (!use || index < 0)
+		if (index < 0)
 			continue;
-
-		struct mka_sender *sender = &slot->sak.senders[index];
-		uint64_t lowest_pn = lowest_acceptable(mka, peer, use->lowest_pn);
-
-		slot->confirmed[index] = true;
+		delay_hear(mka, slot, index, peer);
+		if (!use)
+			continue;
+		slot->holders[index].confirmed = true;
 		if (slot->expires_ms < peer->expires_ms && is_wanted(mka, slot, use))
 			slot->expires_ms = peer->expires_ms;
-		if (sender->lowest_pn < lowest_pn)
-			sender->lowest_pn = lowest_pn;
 	}
 }
 
@@ -171,9 +155,12 @@ void slots_expire(struct mka *mka)
 	const struct slot *current = mka->transmitting;
 	bool retire = current && current == mka->latest && mka->now_ms >= current->retire_ms;
 
-	for_each_slot(slot, mka)
-		if (mka->now_ms >= slot->expires_ms || (retire && slot != current))
+	for_each_slot(slot, mka) {
+		deadline_follow_members(mka, slot);
+		if (mka->now_ms >= slot->expires_ms || mka->now_ms >= slot->deadline_ms ||
+		    (retire && slot != current))
 			empty(mka, slot);
+	}
 }
 
 struct uptake {
@@ -210,7 +197,10 @@ static bool would_cut_off_a_member(const struct mka *mka, const struct slot *slo
 	return false;
 }
 
-/* The server moves when all can receive, and the members when it has. Nothing waits for ever. */
+/*
+ * The server moves when all can receive, or has waited long enough. A member never moves before the
+ * server, even with no other SAK: after a restart, that is how it tells which it may have used.
+ */
 static bool may_transmit(const struct mka *mka, const struct slot *slot)
 {
 	const struct session *session = &mka->principal->session;
@@ -218,8 +208,7 @@ static bool may_transmit(const struct mka *mka, const struct slot *slot)
 	bool nothing_to_lose = !mka->transmitting;
 
 	if (slot->server_sci != mka->settings.sci)
-		return (uptake.server_transmitting && !would_cut_off_a_member(mka, slot)) ||
-		       (nothing_to_lose && slot == mka->latest && uptake.receiving);
+		return uptake.server_transmitting && !would_cut_off_a_member(mka, slot);
 	if (!session->serves || slot != mka->latest || !uptake.receiving)
 		return false;
 	return uptake.receiving == session->member_count || nothing_to_lose ||
@@ -265,19 +254,6 @@ static void prepare_reception(struct mka *mka, struct slot *slot)
 		announce(mka);
 }
 
-/* On a fixed grid, and reported at once, so that late turns do not add up to a longer delay. */
-static void sample_pn(struct mka *mka, struct slot *slot)
-{
-	if (mka->now_ms / MKA_BOUNDED_HELLO_MS == slot->sampled_ms / MKA_BOUNDED_HELLO_MS)
-		return;
-	if (mka->settings.delay_protect && mka->principal &&
-	    slot->pn_samples[0] != slot->pn_samples[1])
-		mka->principal->session.has_news = true;
-	memmove(slot->pn_samples, slot->pn_samples + 1, (PN_SAMPLES - 1) * sizeof(uint64_t));
-	slot->pn_samples[PN_SAMPLES - 1] = slot->last_pn;
-	slot->sampled_ms = mka->now_ms;
-}
-
 void slots_advance(struct mka *mka)
 {
 	bool muted = false;
@@ -289,7 +265,7 @@ void slots_advance(struct mka *mka)
 
 	for_each_slot(slot, mka) {
 		prepare_reception(mka, slot);
-		sample_pn(mka, slot);
+		delay_advance(mka, slot);
 	}
 	if (!mka->principal)
 		return;
@@ -303,7 +279,7 @@ bool slots_want_rekey(const struct mka *mka)
 	const struct slot *latest = mka->latest;
 	uint64_t lifetime_ms = mka->settings.rekey_after_ms;
 
-	return latest->sak.serial <= mka->rekey_serial ||
+	return latest->sak.serial <= mka->rekey_serial || deadline_wants_rekey(mka, latest) ||
 	       latest->last_pn >= kay_pending_exhaustion(mka) ||
 	       (lifetime_ms && mka->now_ms - latest->installed_ms >= lifetime_ms);
 }
@@ -314,7 +290,7 @@ static struct mkpdu_key_use use_of(const struct mka *mka, const struct slot *slo
 	if (!slot->sak.serial)
 		return (struct mkpdu_key_use){.lowest_pn = 1};
 
-	uint64_t sent = slot->pn_samples[0];
+	uint64_t sent = delay_pn_to_report(mka, slot);
 
 	return (struct mkpdu_key_use){
 		.ki = slot->sak.ki,

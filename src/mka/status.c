@@ -39,6 +39,18 @@ static enum mka_state state_of(const struct mka *mka)
 		       : MKA_CIPHER_MISMATCH;
 }
 
+static void find_late_peer(const struct mka *mka, struct mka_status *status)
+{
+	const struct mka_sak *sak = mka_transmit_sak(mka);
+
+	for (size_t i = 0; sak && i < sak->sender_count; i++) {
+		if (sak->senders[i].late && sak->senders[i].sci_known) {
+			status->has_late_peer = true;
+			status->late_sci = sak->senders[i].sci;
+		}
+	}
+}
+
 void mka_status(const struct mka *mka, struct mka_status *status)
 {
 	*status = (struct mka_status){
@@ -46,7 +58,9 @@ void mka_status(const struct mka *mka, struct mka_status *status)
 		.unknown_ckn = mka->last_unknown_ckn,
 		.offered_suite = mka->last_refused.suite,
 		.offered_confidentiality = mka->last_refused.confidentiality,
+		.rekey_overdue = deadline_rekey_overdue(mka),
 	};
+	find_late_peer(mka, status);
 	memcpy(status->counters, mka->counters, sizeof(status->counters));
 	if (!mka->principal)
 		return;

@@ -44,6 +44,10 @@ struct mka_status {
 	uint64_t offered_suite;     /**< For the mismatches; 0 if the server wants no MACsec. */
 	enum mka_confidentiality offered_confidentiality;
 
+	bool rekey_overdue; /**< A new SAK has been due for MKA_REKEY_PATIENCE_MS. */
+	bool has_late_peer; /**< Delay protection refuses all frames of a live peer, */
+	uint64_t late_sci;  /**< such as this. */
+
 	/* Of the CAK under which SAKs are agreed. ckn.length is 0 until one has a live peer. */
 	struct mka_ckn ckn;
 	bool retiring;

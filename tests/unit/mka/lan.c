@@ -1,12 +1,9 @@
 #include "tests/unit/mka/lan.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
+#include "tests/unit/mka/promises.h"
 #include "tests/unit/unit.h"
-
-#define lan_fail(lan, what)                                                                        \
-	fail_msg("seed %" PRIu64 ", at %" PRIu64 " ms: %s", (lan)->seed, (lan)->now_ms, what)
 
 /* SplitMix64 */
 uint32_t lan_random(struct lan *lan, uint32_t bound)
@@ -27,19 +24,34 @@ static bool fill_randomly(void *context, uint8_t *bytes, size_t count)
 	return !node->random_fails;
 }
 
-static void launch(struct lan *lan, struct node *to, const struct frame *frame)
+static void launch(struct lan *lan, struct node *to, const struct frame *frame,
+		   unsigned int content)
 {
-	if (lan->flight_count == LAN_MAX_IN_FLIGHT || lan_random(lan, 100) < lan->loss_percent)
+	if (lan->flight_count == LAN_MAX_IN_FLIGHT || content & lan->lost_content ||
+	    lan_random(lan, 100) < lan->loss_percent)
 		return;
 
 	struct frame *copy = malloc(sizeof(*copy));
 
 	assert_non_null(copy);
 	lan->flights[lan->flight_count++] = (struct flight){
-		.arrives_ms = lan->now_ms + 1 + lan_random(lan, lan->max_delay_ms + 1),
+		.arrives_ms = lan->now_ms + 1 + lan_random(lan, lan->max_delay_ms + 1) +
+			      (content & lan->held_content ? lan->held_ms : 0),
 		.to = to,
 		.frame = memcpy(copy, frame, sizeof(*copy)),
 	};
+}
+
+static unsigned int content_of(const struct node *node, const struct mkpdu *mkpdu)
+{
+	const struct mkpdu_key_use *latest = &mkpdu->use.keys[0];
+
+	return (mkpdu->sak.present ? CONTENT_OFFER : CONTENT_NO_OFFER) |
+	       (latest->receives && !latest->transmits ? CONTENT_ROLLOVER : 0) |
+	       (latest->lowest_pn > node->settings.final_pn / 4 * 3 ? CONTENT_REQUEST : 0) |
+	       (mkpdu->potential.count ? CONTENT_STRANGER : 0) |
+	       (mkpdu->key_server ? CONTENT_SERVER : 0) |
+	       (mkpdu->ckn.bytes[0] != 1 ? CONTENT_NEW_CAK : 0);
 }
 
 static bool broadcast(void *context, const uint8_t *bytes, size_t length)
@@ -53,14 +65,15 @@ static bool broadcast(void *context, const uint8_t *bytes, size_t length)
 	node->last_sent.length = length;
 	memcpy(node->last_sent.bytes, bytes, length);
 	assert_int_equal(mkpdu_decode(bytes, length, &mkpdu), MKPDU_WELL_FORMED);
+	promises_see_mkpdu(lan, &mkpdu);
 	if (mkpdu.sak.present)
 		node->last_distribution = node->last_sent;
 	for (struct node *to = lan->nodes; to < lan->nodes + lan->node_count; to++) {
 		if (to == node || to->deaf_to[node - lan->nodes])
 			continue;
-		launch(lan, to, &node->last_sent);
+		launch(lan, to, &node->last_sent, content_of(node, &mkpdu));
 		if (lan_random(lan, 100) < lan->duplicate_percent)
-			launch(lan, to, &node->last_sent);
+			launch(lan, to, &node->last_sent, content_of(node, &mkpdu));
 	}
 	return true;
 }
@@ -83,6 +96,7 @@ struct lan *lan_create(uint64_t seed, size_t node_count, const char *suite)
 	struct lan *lan = calloc(1, sizeof(*lan));
 
 	assert_non_null(lan);
+	lan->promises = promises_create();
 	lan->seed = seed;
 	lan->random = seed << 32;
 	lan->node_count = node_count;
@@ -111,27 +125,8 @@ void lan_destroy(struct lan *lan)
 		node_stop(&lan->nodes[i]);
 	for (size_t i = 0; i < lan->flight_count; i++)
 		free(lan->flights[i].frame);
+	free(lan->promises);
 	free(lan);
-}
-
-static bool uses_ssci(const struct node *node)
-{
-	return node->settings.suite->nonce == MACSEC_NONCE_SALTED_SSCI_PN;
-}
-
-/* Each transmit SA starts at PN 1, so no two may ever have one key and one sender's mark. */
-static void claim_nonces(struct node *node, const struct mka_sak *sak)
-{
-	struct lan *lan = node->lan;
-	struct nonce_space space = {.sender = uses_ssci(node) ? sak->ssci : node->settings.sci};
-
-	memcpy(space.key, sak->key.bytes, sak->key.length);
-	for (size_t i = 0; i < lan->space_count; i++)
-		if (memcmp(&lan->spaces[i], &space, sizeof(space)) == 0)
-			lan_fail(lan, "a nonce was used twice");
-	assert_true(lan->space_count < LAN_MAX_NONCE_SPACES);
-	lan->spaces[lan->space_count++] = space;
-	node->sas[sak->an] = (struct transmit_sa){.serial = sak->serial};
 }
 
 /* The daemon builds a new SecY only when the generation moves. */
@@ -163,8 +158,11 @@ static void take_turn(struct node *node)
 
 	const struct mka_sak *sak = mka_transmit_sak(node->mka);
 
-	if (sak && sak->serial != node->sas[sak->an].serial)
-		claim_nonces(node, sak);
+	if (sak && sak->serial != node->sas[sak->an].serial) {
+		promises_see_new_sa(node, sak);
+		node->sas[sak->an] = (struct transmit_sa){.serial = sak->serial};
+	}
+	promises_check(node);
 	check_generation(node);
 	if (lan->expect_no_loss && !lan_connected(lan))
 		lan_fail(lan, "a frame would have been lost");
@@ -174,6 +172,8 @@ static void take_turn(struct node *node)
 void node_reload(struct node *node)
 {
 	assert_true(mka_configure(node->mka, &node->settings, node->caks, node->cak_count));
+	memset(node->caks_in_force, 0, sizeof(node->caks_in_force));
+	memcpy(node->caks_in_force, node->caks, node->cak_count * sizeof(*node->caks));
 	take_turn(node);
 }
 
@@ -213,8 +213,9 @@ bool node_reaches(const struct node *from, const struct node *to)
 	for (const struct mka_sender *sender = held->senders;
 	     sender < held->senders + held->sender_count; sender++)
 		if (sender->sci_known && sender->sci == from->settings.sci)
-			return sender->lowest_pn <= from->sas[sent->an].last_pn + 1 &&
-			       (!uses_ssci(from) || sender->ssci == sent->ssci);
+			return (!sender->late || from->lan->excuse_late) &&
+			       sender->lowest_pn <= from->sas[sent->an].last_pn + 1 &&
+			       (!node_uses_ssci(from) || sender->ssci == sent->ssci);
 	return false;
 }
 
@@ -277,6 +278,7 @@ static void tick(struct node *node)
 		uint64_t left = node->settings.final_pn - sa->last_pn;
 
 		sa->last_pn += node->frames_per_tick < left ? node->frames_per_tick : left;
+		promises_see_frames(node, sak, sa->last_pn);
 	}
 	take_turn(node);
 }

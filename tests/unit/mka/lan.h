@@ -1,6 +1,8 @@
-/* A simulated LAN of key agreements. It watches every SA, and fails a test that reuses a nonce. */
+/* A simulated LAN of key agreements. promises.h has what it checks at every turn. */
 #ifndef MACSECD_TESTS_MKA_LAN_H
 #define MACSECD_TESTS_MKA_LAN_H
+
+#include <inttypes.h>
 
 #include "src/mka/status.h"
 
@@ -10,8 +12,22 @@ enum {
 	LAN_TICK_MS = 100,
 	LAN_EPOCH = 1800000000, /**< The Unix time at which a LAN begins. */
 	LAN_MAX_IN_FLIGHT = 512,
-	LAN_MAX_NONCE_SPACES = 2048,
 };
+
+/** What an attacker without the CAK can tell of an MKPDU. */
+enum content {
+	CONTENT_OFFER = 1 << 0,
+	CONTENT_NO_OFFER = 1 << 1,
+	CONTENT_ROLLOVER = 1 << 2, /**< It reports a SAK that it does not send with yet. */
+	CONTENT_REQUEST = 1 << 3,  /**< It reports its PNs as nearly used up. */
+	CONTENT_STRANGER = 1 << 4, /**< It lists a peer that is not live. */
+	CONTENT_SERVER = 1 << 5,
+	CONTENT_NEW_CAK = 1 << 6, /**< It is under any but lan_cak(1). */
+	CONTENT_KINDS = 7,
+};
+
+#define lan_fail(lan, what)                                                                        \
+	fail_msg("seed %" PRIu64 ", at %" PRIu64 " ms: %s", (lan)->seed, (lan)->now_ms, what)
 
 struct frame {
 	size_t length;
@@ -30,6 +46,7 @@ struct node {
 	bool send_fails;
 	bool random_fails;
 
+	struct mka_cak caks_in_force[LAN_MAX_CAKS]; /**< As of the last reload. */
 	struct frame last_sent;
 	struct frame last_distribution;
 	struct transmit_sa {
@@ -47,7 +64,11 @@ struct lan {
 	unsigned int loss_percent;
 	unsigned int duplicate_percent;
 	unsigned int max_delay_ms; /**< Each copy has a delay of its own, which reorders them. */
-	bool expect_no_loss;       /**< Every node must reach every other after every turn. */
+	unsigned int lost_content; /**< MKPDUs with any of this are lost, */
+	unsigned int held_content; /**< and those with any of this are delayed by held_ms more. */
+	unsigned int held_ms;
+	bool expect_no_loss; /**< Every node must reach every other after every turn. */
+	bool excuse_late;    /**< Delay protection's refusal of a whole sender counts as no loss. */
 	size_t node_count;
 	struct node nodes[LAN_MAX_NODES];
 
@@ -58,11 +79,7 @@ struct lan {
 		struct frame *frame;
 	} flights[LAN_MAX_IN_FLIGHT];
 
-	size_t space_count;
-	struct nonce_space {
-		uint8_t key[MKA_MAX_KEY_BYTES];
-		uint64_t sender; /**< What tells senders apart in the nonce: the SSCI or the SCI. */
-	} spaces[LAN_MAX_NONCE_SPACES];
+	struct promises *promises;
 };
 
 /** Nodes that are down, with rising SCIs and one priority, and sharing lan_cak(1). */
@@ -97,6 +114,11 @@ void node_inject(struct node *node, const struct frame *frame);
 
 /** Whether a frame that @p from sent now would be accepted by @p to. */
 bool node_reaches(const struct node *from, const struct node *to);
+
+static inline bool node_uses_ssci(const struct node *node)
+{
+	return node->settings.suite->nonce == MACSEC_NONCE_SALTED_SSCI_PN;
+}
 
 struct mka_status node_status(const struct node *node);
 uint64_t node_counter(const struct node *node, enum mka_counter counter);

@@ -1,5 +1,5 @@
 lan_dep = declare_dependency(
-  link_with: static_library('lan', 'lan.c', dependencies: [mka_dep, cmocka]),
+  link_with: static_library('lan', 'lan.c', 'promises.c', dependencies: [mka_dep, cmocka]),
   dependencies: mka_dep,
 )
 foreach name : ['agreement', 'chain', 'hostile', 'simulation']

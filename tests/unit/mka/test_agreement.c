@@ -167,7 +167,7 @@ TEST(a_one_way_stall_of_any_length_heals)
 	}
 }
 
-TEST(delay_protection_refuses_what_was_sent_two_seconds_ago)
+TEST(delay_protection_refuses_what_was_sent_half_a_second_before_a_report)
 {
 	struct lan *lan = lan_create(1, 2, "gcm-aes-xpn-128");
 	const uint64_t per_tick = UINT64_C(1) << 28;
@@ -182,11 +182,36 @@ TEST(delay_protection_refuses_what_was_sent_two_seconds_ago)
 		for (size_t i = 0; i < 2; i++)
 			lag[i] = lan->nodes[i].sas[0].last_pn + 1 -
 				 mka_sak(lan->nodes[!i].mka, 0)->senders[0].lowest_pn;
-		assert_in_range(lag[0] / per_tick * LAN_TICK_MS, 1500, 2500);
+		assert_in_range(lag[0] / per_tick * LAN_TICK_MS, 400, 700);
 		/* Without it, the receiver is merely kept within reach. */
-		assert_in_range(lag[1] - (1 << 30), 15 * per_tick, 40 * per_tick);
+		assert_in_range(lag[1] - (1 << 30), 4 * per_tick, 25 * per_tick);
 	}
 	lan_destroy(lan);
+}
+
+TEST(delay_protection_refuses_all_while_mkpdus_are_held_and_then_recovers)
+{
+	static const struct {
+		unsigned int each_way_ms;
+		bool passes;
+	} cases[] = {{400, true}, {1000, false}, {2500, false}};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct lan *lan = lan_create(1, 2, "gcm-aes-128");
+
+		lan->nodes[0].settings.delay_protect = true;
+		lan_settle(lan);
+		lan->expect_no_loss = cases[i].passes;
+		lan->held_content = CONTENT_NO_OFFER;
+		lan->held_ms = cases[i].each_way_ms;
+		lan_run(lan, 5000);
+		assert_int_equal(node_reaches(&lan->nodes[0], &lan->nodes[1]), cases[i].passes);
+		assert_int_equal(node_status(&lan->nodes[1]).has_late_peer, !cases[i].passes);
+		assert_true(node_reaches(&lan->nodes[1], &lan->nodes[0]));
+		lan->held_ms = 0;
+		lan_await(lan, 1000);
+		lan_destroy(lan);
+	}
 }
 
 TEST(delay_protection_keeps_its_bound_when_turns_come_unevenly)
@@ -204,7 +229,7 @@ TEST(delay_protection_keeps_its_bound_when_turns_come_unevenly)
 		uint64_t lag_ms = lan->now_ms - mka_sak(lan->nodes[1].mka, 0)->senders[0].lowest_pn;
 
 		if (tick > 30)
-			assert_in_range(lag_ms, 1350, 2150);
+			assert_in_range(lag_ms, 300, 800);
 	}
 	lan_destroy(lan);
 }
@@ -338,7 +363,10 @@ int main(void)
 		cmocka_unit_test(members_come_and_go_without_loss_to_the_others),
 		cmocka_unit_test(a_silent_peer_takes_the_keys_with_it_after_the_life_time),
 		cmocka_unit_test(a_one_way_stall_of_any_length_heals),
-		cmocka_unit_test(delay_protection_refuses_what_was_sent_two_seconds_ago),
+		cmocka_unit_test(
+			delay_protection_refuses_what_was_sent_half_a_second_before_a_report),
+		cmocka_unit_test(
+			delay_protection_refuses_all_while_mkpdus_are_held_and_then_recovers),
 		cmocka_unit_test(delay_protection_keeps_its_bound_when_turns_come_unevenly),
 		cmocka_unit_test(each_end_says_why_there_is_no_agreement),
 		cmocka_unit_test(a_member_stops_sending_while_another_has_its_sci),

@@ -94,6 +94,105 @@ TEST(a_removed_cak_admits_nobody_and_ends_with_its_grace)
 	lan_destroy(lan);
 }
 
+/* A hub, which is the only key server, and two spokes. */
+static struct lan *hub_and_spokes(void)
+{
+	struct lan *lan = lan_create(1, 3, "gcm-aes-128");
+
+	lan->nodes[1].settings.priority = lan->nodes[2].settings.priority = MKA_NEVER_SERVES;
+	lan_settle(lan);
+	lan->expect_no_loss = false;
+	return lan;
+}
+
+static void shut_out_by_reload(struct lan *lan)
+{
+	for (struct node *spoke = lan->nodes + 1; spoke < lan->nodes + 3; spoke++) {
+		spoke->caks[0] = lan_cak(2);
+		node_reload(spoke);
+	}
+}
+
+static void shut_out_by_calendar(struct lan *lan)
+{
+	for (struct node *spoke = lan->nodes + 1; spoke < lan->nodes + 3; spoke++) {
+		spoke->caks[spoke->cak_count++] = lan_cak(2);
+		spoke->caks[0].end = LAN_EPOCH + lan->now_ms / 1000;
+		node_reload(spoke);
+	}
+}
+
+static void switch_off(struct lan *lan)
+{
+	node_stop(&lan->nodes[0]);
+}
+
+static void (*const ways_to_lose_the_hub[])(struct lan *) = {shut_out_by_reload,
+							     shut_out_by_calendar, switch_off};
+
+TEST(a_sak_without_a_successor_is_reported_overdue_and_ends_in_time)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(ways_to_lose_the_hub); i++) {
+		struct lan *lan = hub_and_spokes();
+		struct node *spoke = &lan->nodes[1];
+
+		ways_to_lose_the_hub[i](lan);
+		lan_run(lan, MKA_REKEY_PATIENCE_MS - LAN_TICK_MS);
+		assert_false(node_status(spoke).rekey_overdue);
+		lan_run(lan, MKA_LIFE_MS + 2 * LAN_TICK_MS);
+		assert_true(node_reaches(spoke, &lan->nodes[2]));
+		assert_true(node_status(spoke).rekey_overdue);
+		lan_run(lan, MKA_REVOCATION_MS - MKA_REKEY_PATIENCE_MS - MKA_LIFE_MS - LAN_TICK_MS);
+		for (unsigned int an = 0; an < MACSEC_AN_COUNT; an++)
+			assert_null(mka_sak(spoke->mka, an));
+		assert_int_equal(node_status(spoke).state, MKA_NO_KEY_SERVER);
+		assert_true(node_status(spoke).rekey_overdue);
+
+		spoke->settings.priority = 1;
+		node_reload(spoke);
+		lan_run(lan, 1000);
+		assert_true(node_reaches(spoke, &lan->nodes[2]));
+		assert_false(node_status(spoke).rekey_overdue);
+		lan_destroy(lan);
+	}
+}
+
+TEST(the_grace_can_be_cut_short_and_spares_a_sak_that_needs_none)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(ways_to_lose_the_hub); i++) {
+		struct lan *lan = hub_and_spokes();
+		struct node *spoke = &lan->nodes[1];
+
+		mka_end_grace(spoke->mka);
+		node_reload(spoke);
+		assert_true(lan_connected(lan));
+		ways_to_lose_the_hub[i](lan);
+		lan_run(lan, ways_to_lose_the_hub[i] == switch_off ? MKA_LIFE_MS + LAN_TICK_MS : 0);
+		assert_non_null(mka_transmit_sak(spoke->mka));
+		mka_end_grace(spoke->mka);
+		node_reload(spoke);
+		for (unsigned int an = 0; an < MACSEC_AN_COUNT; an++)
+			assert_null(mka_sak(spoke->mka, an));
+		lan_destroy(lan);
+	}
+}
+
+TEST(a_cak_that_is_put_back_gets_a_new_sak_without_loss)
+{
+	for (size_t i = 0; i < 2; i++) {
+		struct lan *lan = lan_settled(2, "gcm-aes-128");
+
+		for (uint8_t name = 2; name >= 1; name--) {
+			lan->nodes[i].caks[0] = lan_cak(name);
+			node_reload(&lan->nodes[i]);
+			lan_run(lan, 10000);
+		}
+		lan_run(lan, MKA_REVOCATION_MS);
+		assert_int_equal(node_counter(&lan->nodes[0], MKA_SAKS_GENERATED), 2);
+		lan_destroy(lan);
+	}
+}
+
 TEST(a_reload_that_changes_nothing_keeps_the_sak)
 {
 	struct lan *lan = lan_settled(2, "gcm-aes-128");
@@ -172,6 +271,9 @@ int main(void)
 		cmocka_unit_test(the_end_of_the_only_key_ends_the_session_at_once),
 		cmocka_unit_test(a_cak_is_replaced_by_reload_in_either_order_and_under_either_name),
 		cmocka_unit_test(a_removed_cak_admits_nobody_and_ends_with_its_grace),
+		cmocka_unit_test(a_sak_without_a_successor_is_reported_overdue_and_ends_in_time),
+		cmocka_unit_test(the_grace_can_be_cut_short_and_spares_a_sak_that_needs_none),
+		cmocka_unit_test(a_cak_that_is_put_back_gets_a_new_sak_without_loss),
 		cmocka_unit_test(a_reload_that_changes_nothing_keeps_the_sak),
 		cmocka_unit_test(the_fallback_serves_while_the_primary_keys_differ),
 		cmocka_unit_test(the_fallback_stays_out_of_a_planned_change),

@@ -1,6 +1,6 @@
 /* Damaged, replayed and forged MKPDUs, and key servers that behave unlike ours. */
 #include "src/mka/participant.h"
-#include "tests/unit/mka/lan.h"
+#include "tests/unit/mka/promises.h"
 #include "tests/unit/unit.h"
 
 static struct mkpdu decoded(const struct frame *frame)
@@ -37,7 +37,7 @@ static void inject_as_live(struct node *node, struct mkpdu *mkpdu)
 static struct mkpdu impersonate_server(struct lan *lan)
 {
 	lan->expect_no_loss = false;
-	lan->space_count = 0; /* The recorded SAK stands for a fresh one. */
+	promises_forget(lan); /* The recorded SAK stands for a fresh one. */
 	node_stop(&lan->nodes[0]);
 	node_start(&lan->nodes[1]);
 	return decoded(&lan->nodes[0].last_distribution);
@@ -122,6 +122,53 @@ TEST(a_restarted_member_takes_no_sak_that_the_server_had_before_it_joined)
 		assert_int_equal(node_counter(node, MKA_SAKS_REFUSED), 1);
 
 		offer.use.keys[0].ki.number = ++offer.sak.number;
+		offer.use.keys[0].transmits = true;
+		inject_as_live(node, &offer);
+		assert_int_equal(node_status(node).state, MKA_SECURE);
+		lan_destroy(lan);
+	}
+}
+
+/* What a key server said, in turn, while the member was still its former self. */
+static struct mkpdu earlier_mkpdu(const struct mkpdu *offer, unsigned int step)
+{
+	struct mkpdu mkpdu = *offer;
+
+	mkpdu.mn = offer->mn + step;
+	mkpdu.sak.present = step == 1;
+	mkpdu.use.present = step >= 1;
+	mkpdu.use.keys[0].transmits = step >= 2;
+	return mkpdu;
+}
+
+/* Any of its four MKPDUs may arrive, late and out of order, and any silence may follow each. */
+TEST(a_restarted_member_takes_no_old_sak_whichever_mkpdus_reach_it)
+{
+	for (unsigned int plan = 0; plan < 10 * 10 * 10; plan++) {
+		struct lan *lan = lan_settled(2, "gcm-aes-128");
+		struct node *node = &lan->nodes[1];
+		const struct mkpdu first = impersonate_server(lan);
+		struct mkpdu offer = earlier_mkpdu(&first, 3);
+		bool has_seen_it = false;
+
+		for (unsigned int rest = plan; rest > 0; rest /= 10) {
+			struct mkpdu earlier = earlier_mkpdu(&first, rest % 5 % 4);
+
+			if (rest % 5 < 4)
+				inject(node, &earlier);
+			has_seen_it |= rest % 5 < 4 && earlier.use.present;
+			lan_run(lan, rest % 10 < 5 ? LAN_TICK_MS : MKA_LIFE_MS + LAN_TICK_MS);
+		}
+		/* Once the member has seen the SAK, the server may even hide that it uses it. */
+		offer.sak.present = true;
+		offer.use.present = !has_seen_it;
+		inject_as_live(node, &offer);
+		offer.use.present = true;
+		inject_as_live(node, &offer);
+		if (mka_sak(node->mka, 0))
+			fail_msg("plan %u: the old SAK was taken", plan);
+
+		offer.use.keys[0].ki.number = ++offer.sak.number;
 		inject_as_live(node, &offer);
 		assert_int_equal(node_status(node).state, MKA_SECURE);
 		lan_destroy(lan);
@@ -135,7 +182,9 @@ TEST(a_sak_that_has_been_dropped_is_never_taken_again)
 	struct mkpdu offer = impersonate_server(lan);
 
 	for (int round = 0; round < 2; round++) {
+		offer.use.keys[0].transmits = false;
 		inject_as_live(node, &offer);
+		offer.use.keys[0].transmits = true;
 		inject_as_live(node, &offer);
 		assert_int_equal(node_status(node).state, round ? MKA_AWAITING_KEY : MKA_SECURE);
 		lan_run(lan, 2 * MKA_LIFE_MS);
@@ -300,6 +349,7 @@ int main(void)
 		cmocka_unit_test(a_restarted_member_takes_no_sak_from_a_recording),
 		cmocka_unit_test(
 			a_restarted_member_takes_no_sak_that_the_server_had_before_it_joined),
+		cmocka_unit_test(a_restarted_member_takes_no_old_sak_whichever_mkpdus_reach_it),
 		cmocka_unit_test(a_sak_that_has_been_dropped_is_never_taken_again),
 		cmocka_unit_test(a_member_takes_a_new_mi_before_it_forgets_a_key_server),
 		cmocka_unit_test(a_member_that_is_left_out_asks_for_a_sak_and_then_takes_a_new_mi),

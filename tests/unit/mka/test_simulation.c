@@ -107,6 +107,90 @@ TEST(any_storm_ends_in_agreement_and_reuses_no_nonce)
 	}
 }
 
+static uint8_t any_priority(struct lan *lan)
+{
+	return lan_random(lan, 2) ? MKA_NEVER_SERVES : lan_random(lan, 3);
+}
+
+static unsigned int any_content(struct lan *lan)
+{
+	return lan_random(lan, 4) ? 1 << lan_random(lan, CONTENT_KINDS) : 0;
+}
+
+/* Some of the nodes replace their CAK: at once, or by giving it an end. */
+static void change_caks(struct lan *lan, uint8_t name)
+{
+	for (struct node *node = lan->nodes; node < lan->nodes + lan->node_count; node++) {
+		if (lan_random(lan, 3) == 0)
+			continue;
+		node->caks[1] = node->caks[0];
+		node->caks[1].end = LAN_EPOCH + lan->now_ms / 1000 + lan_random(lan, 5);
+		node->caks[0] = lan_cak(name);
+		node->cak_count = 1 + lan_random(lan, 2);
+		if (node->mka)
+			node_reload(node);
+	}
+}
+
+static void meddle(struct lan *lan, uint8_t cak_name)
+{
+	struct node *node = any_node(lan);
+
+	lan->lost_content = any_content(lan);
+	lan->held_content = any_content(lan) | any_content(lan);
+	lan->held_ms = lan_random(lan, MKA_LIFE_MS + MKA_HELLO_MS);
+	switch (node->mka ? lan_random(lan, 4) : 0) {
+	case 0:
+		strike(lan);
+		break;
+	case 1:
+		node_stop(node);
+		break;
+	case 2:
+		node->settings.priority = any_priority(lan);
+		node_reload(node);
+		break;
+	default:
+		change_caks(lan, cak_name);
+	}
+}
+
+/* The checks are those of promises.h, so each spell may last long enough to pass a deadline. */
+TEST(no_choice_of_mkpdus_to_lose_or_hold_keeps_a_sak_or_a_frame_alive_too_long)
+{
+	for (uint64_t seed = first_seed; seed < first_seed + storm_count / 4; seed++) {
+		struct lan *lan = random_lan(seed);
+		bool delay_protect = lan_random(lan, 4) == 0;
+
+		for (struct node *node = lan->nodes; node < lan->nodes + lan->node_count; node++) {
+			node->settings.priority = node == lan->nodes ? 1 : any_priority(lan);
+			node->settings.delay_protect = delay_protect;
+			node->settings.rekey_after_ms = lan_random(lan, 4) ? 0 : 5000;
+		}
+		/* Two spokes that hear only the others. */
+		lan->nodes[1].deaf_to[2] = lan->nodes[2].deaf_to[1] = lan_random(lan, 4) == 0;
+		lan_start_all(lan);
+		lan_run(lan, 2000);
+		for (uint8_t spell = 0; spell < 3; spell++) {
+			meddle(lan, 3 + spell);
+			lan_run(lan, lan_random(lan, 2) ? lan_random(lan, 9000) : 36000);
+		}
+
+		lan->lost_content = lan->held_content = 0;
+		lan->nodes[0].settings.priority = 1;
+		for (struct node *node = lan->nodes; node < lan->nodes + lan->node_count; node++) {
+			node->caks[0] = lan_cak(9);
+			node->cak_count = 1;
+			if (node->mka)
+				node_reload(node);
+		}
+		heal(lan);
+		lan_run(lan, 2 * MKA_LIFE_MS + MKA_HELLO_MS);
+		lan_await(lan, 0);
+		lan_destroy(lan);
+	}
+}
+
 TEST(no_rollover_loses_a_frame_on_a_bad_line)
 {
 	for (uint64_t seed = first_seed; seed < first_seed + storm_count / 10; seed++) {
@@ -117,6 +201,7 @@ TEST(no_rollover_loses_a_frame_on_a_bad_line)
 		lan_await(lan, 1000);
 		lan_run(lan, 1000);
 		lan->expect_no_loss = true;
+		lan->excuse_late = true; /* A second of lost MKPDUs looks like an attack. */
 		lan->loss_percent = lan_random(lan, 15);
 		lan->duplicate_percent = lan_random(lan, 20);
 		lan->max_delay_ms = lan_random(lan, 200);
@@ -146,6 +231,8 @@ int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_storm_ends_in_agreement_and_reuses_no_nonce),
+		cmocka_unit_test(
+			no_choice_of_mkpdus_to_lose_or_hold_keeps_a_sak_or_a_frame_alive_too_long),
 		cmocka_unit_test(no_rollover_loses_a_frame_on_a_bad_line),
 	};
 
