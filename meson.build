@@ -3,7 +3,8 @@ project(
   version: '0.1.0',
   license: 'BSD-3-Clause',
   meson_version: '>= 1.0',
-  default_options: ['buildtype=debugoptimized', 'c_std=gnu11', 'cpp_std=c++17', 'warning_level=2'],
+  default_options: ['buildtype=debugoptimized', 'c_std=gnu11', 'cpp_std=c++17', 'warning_level=2',
+                    'b_pie=true'],
 )
 
 cc = meson.get_compiler('c')
@@ -13,6 +14,14 @@ add_project_arguments(
   language: ['c', 'cpp'],
 )
 add_project_arguments('-Wmissing-prototypes', '-Wstrict-prototypes', language: 'c')
+# Debian's hardening (dpkg-buildflags with hardening=+all), whoever builds. FORTIFY needs the
+# optimiser, and hides calls from the sanitizers.
+hardening = ['-fstack-protector-strong', '-fstack-clash-protection', '-fcf-protection',
+             '-Werror=format-security', '-D_GLIBCXX_ASSERTIONS']
+if get_option('optimization') not in ['0', 'plain'] and get_option('b_sanitize') == 'none'
+  hardening += ['-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2']
+endif
+add_project_arguments(hardening, language: ['c', 'cpp'])
 add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', language: ['c', 'cpp'])
 
 # Public headers are <macsec/...>; private ones are named from the top, as "src/secy/secy.h".

@@ -33,6 +33,9 @@ struct macsec_scratch {
 	struct evp_cipher_ctx_st *openssl; /**< Reset after each burst, so that it holds no key. */
 };
 
+/** Wipes what kernels have left in @p scratch, which may include their keys. */
+void scratch_wipe(struct macsec_scratch *scratch);
+
 /**
  * Seals or opens 1 to MACSEC_BURST_MAX frames in place, all under one key.
  *

@@ -4,6 +4,14 @@
 #include "ciphers/kernel.h"
 #include "ciphers/secret.h"
 
+/* A manager's lanes hold HMAC's keyed states while it works. */
+static IMB_MGR *create_manager(void)
+{
+	void *memory = secret_alloc(imb_get_mb_mgr_size());
+
+	return memory ? imb_set_pointers_mb_mgr(memory, 0, 1) : NULL;
+}
+
 static bool add_ipsec_mb(struct macsec_scratch *scratch)
 {
 	const unsigned int needs = CPU_AESNI | CPU_PCLMUL;
@@ -11,7 +19,7 @@ static bool add_ipsec_mb(struct macsec_scratch *scratch)
 	/* Without these, ipsec-mb leaves its function pointers NULL. */
 	if ((cpu_features() & needs) != needs)
 		return true;
-	scratch->ipsec_mb = alloc_mb_mgr(0);
+	scratch->ipsec_mb = create_manager();
 	if (!scratch->ipsec_mb)
 		return false;
 	init_mb_mgr_auto(scratch->ipsec_mb, NULL);
@@ -20,7 +28,7 @@ static bool add_ipsec_mb(struct macsec_scratch *scratch)
 	/* Version 1.3 uses the SHA instructions only in its SSE code, which then beats its AVX2. */
 	if ((cpu_features() & (CPU_SHA | CPU_AVX512)) != CPU_SHA)
 		return true;
-	scratch->ipsec_mb_sha_256 = alloc_mb_mgr(0);
+	scratch->ipsec_mb_sha_256 = create_manager();
 	if (!scratch->ipsec_mb_sha_256)
 		return false;
 	init_mb_mgr_sse(scratch->ipsec_mb_sha_256);
@@ -41,14 +49,18 @@ struct macsec_scratch *macsec_scratch_create(void)
 	return scratch;
 }
 
+void scratch_wipe(struct macsec_scratch *scratch)
+{
+	explicit_bzero(scratch->bytes, sizeof(scratch->bytes));
+}
+
 void macsec_scratch_destroy(struct macsec_scratch *scratch)
 {
 	if (!scratch)
 		return;
-	if (scratch->ipsec_mb_sha_256 && scratch->ipsec_mb_sha_256 != scratch->ipsec_mb)
-		free_mb_mgr(scratch->ipsec_mb_sha_256);
-	if (scratch->ipsec_mb)
-		free_mb_mgr(scratch->ipsec_mb);
+	if (scratch->ipsec_mb_sha_256 != scratch->ipsec_mb)
+		secret_free(scratch->ipsec_mb_sha_256);
+	secret_free(scratch->ipsec_mb);
 	EVP_CIPHER_CTX_free(scratch->openssl);
 	secret_free(scratch);
 }

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include <sodium.h>
@@ -48,10 +49,16 @@ static void *map(size_t bytes)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
+void secret_lock(void *memory, size_t bytes)
+{
+	if (sodium_mlock(memory, bytes) != 0)
+		lock_failed = true;
+}
+
 static void *lock_in_memory(void *memory, size_t bytes)
 {
-	if (memory && sodium_mlock(memory, bytes) != 0)
-		lock_failed = true;
+	if (memory)
+		secret_lock(memory, bytes);
 	return memory;
 }
 
@@ -96,6 +103,8 @@ void *secret_alloc(size_t bytes)
 	size_t block_bytes = secret_footprint(bytes);
 	struct header *block;
 
+	if (block_bytes < bytes)
+		return NULL;
 	if (block_bytes > LARGEST_SMALL_BYTES) {
 		block = lock_in_memory(map(block_bytes), block_bytes);
 	} else {
@@ -109,12 +118,33 @@ void *secret_alloc(size_t bytes)
 	return (uint8_t *)block + LINE_BYTES;
 }
 
+static struct header *header_of(void *secret)
+{
+	return (struct header *)((uint8_t *)secret - LINE_BYTES);
+}
+
+void *secret_realloc(void *secret, size_t bytes)
+{
+	size_t room = secret ? header_of(secret)->block_bytes - LINE_BYTES : 0;
+
+	if (secret && bytes <= room)
+		return secret;
+
+	void *larger = secret_alloc(bytes);
+
+	if (larger && secret) {
+		memcpy(larger, secret, room);
+		secret_free(secret);
+	}
+	return larger;
+}
+
 void secret_free(void *secret)
 {
 	if (!secret)
 		return;
 
-	struct header *block = (struct header *)((uint8_t *)secret - LINE_BYTES);
+	struct header *block = header_of(secret);
 	size_t block_bytes = block->block_bytes;
 
 	sodium_memzero(block, block_bytes);

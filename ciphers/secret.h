@@ -8,6 +8,12 @@
 /** @return Zeroed memory aligned to 64 bytes, or NULL. */
 void *secret_alloc(size_t bytes);
 
+/** As realloc(), for @p secret from secret_alloc() or NULL. */
+void *secret_realloc(void *secret, size_t bytes);
+
+/** Locks memory that came from elsewhere, for good. */
+void secret_lock(void *memory, size_t bytes);
+
 /** The memory that secret_alloc() takes for @p bytes. */
 size_t secret_footprint(size_t bytes);
 

@@ -24,8 +24,24 @@ groups:
         annotations:
           summary: "Link {{ $labels.link }} carries no frames"
 
+      # Silence this for a link that is meant to be readable.
+      - alert: MacsecLinkUnprotected
+        expr: macsecd_link_diagnosis{code="unprotected"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "Link {{ $labels.link }} sends in the clear, or delivers unverified frames"
+
+      - alert: MacsecKeyUnsafe
+        expr: macsecd_link_diagnosis{code=~"key_shared|rekey_overdue"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "Link {{ $labels.link }} reports {{ $labels.code }}"
+
       - alert: MacsecLinkFault
-        expr: macsecd_link_diagnosis{code!~"link_down|no_agreement|pn_running_out"} == 1
+        expr: >
+          macsecd_link_diagnosis{
+            code!~"link_down|no_agreement|pn_running_out|unprotected|key_shared|rekey_overdue"
+          } == 1
         for: 2m
         labels: {severity: warning}
         annotations:

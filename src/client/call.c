@@ -24,13 +24,14 @@ static bool reach(int socket, const char *path, struct fault *fault)
 					 : "start it, or name its control socket with -s");
 }
 
-static bool send_request(int socket, const char *command, const char *link, struct fault *fault)
+static bool send_request(int socket, struct call call, struct fault *fault)
 {
-	json_t *request = json_pack("{s:s, s:s*}", "command", command, "link", link);
+	json_t *request = json_pack("{s:s, s:s*, s:o*}", "command", call.command, "link", call.link,
+				    "now", call.now ? json_true() : NULL);
 	char line[4096];
 	size_t length = json_dumpb(request, line, sizeof(line), JSON_COMPACT);
-	bool whole =
-		length > 0 && length < sizeof(line) && (!link || json_object_get(request, "link"));
+	bool whole = length > 0 && length < sizeof(line) &&
+		     (!call.link || json_object_get(request, "link"));
 
 	json_decref(request);
 	if (!whole)
@@ -62,8 +63,7 @@ static json_t *receive_reply(int socket, struct fault *fault)
 	return NULL;
 }
 
-json_t *call_daemon(const char *socket_path, const char *command, const char *link,
-		    struct fault *fault)
+json_t *call_daemon(const char *socket_path, struct call call, struct fault *fault)
 {
 	int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	json_t *reply = NULL;
@@ -72,7 +72,7 @@ json_t *call_daemon(const char *socket_path, const char *command, const char *li
 		fault_set(fault, "cannot open a socket: %m");
 		return NULL;
 	}
-	if (reach(descriptor, socket_path, fault) && send_request(descriptor, command, link, fault))
+	if (reach(descriptor, socket_path, fault) && send_request(descriptor, call, fault))
 		reply = receive_reply(descriptor, fault);
 	close(descriptor);
 	return reply;

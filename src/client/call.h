@@ -5,8 +5,13 @@
 
 #include "src/common/fault.h"
 
-/** Sends one request; @p link may be NULL. @return The reply, as src/control/server.h has it. */
-json_t *call_daemon(const char *socket_path, const char *command, const char *link,
-		    struct fault *fault);
+struct call {
+	const char *command;
+	const char *link; /**< Or NULL. */
+	bool now;
+};
+
+/** Sends one request. @return The reply, as src/control/server.h has it. */
+json_t *call_daemon(const char *socket_path, struct call call, struct fault *fault);
 
 #endif

@@ -27,11 +27,11 @@ static void print_json(const json_t *status, FILE *stream)
 	fputc('\n', stream);
 }
 
-static int relay(const char *socket_path, const char *command, const char *link,
+static int relay(const char *socket_path, struct call call,
 		 void (*print_status)(const json_t *, FILE *))
 {
 	struct fault fault;
-	json_t *reply = call_daemon(socket_path, command, link, &fault);
+	json_t *reply = call_daemon(socket_path, call, &fault);
 
 	if (!reply)
 		return complain(EXIT_FAILURE, fault.text);
@@ -85,19 +85,20 @@ int client_run(const char *socket_path, int argc, char **argv)
 
 	if (strcmp(command, "show") == 0) {
 		if (argc == 1 || (argc == 2 && strcmp(argv[1], "--json") == 0))
-			return relay(socket_path, command, NULL,
+			return relay(socket_path, (struct call){.command = command},
 				     argc == 1 ? show_status : print_json);
 		return complain(EXIT_USAGE, "usage: macsecctl show [--json]");
 	}
 	if (strcmp(command, "watch") == 0)
 		return watch(socket_path, argc, argv);
 	if (strcmp(command, "reload") == 0) {
-		if (argc == 1)
-			return relay(socket_path, command, NULL, NULL);
-		return complain(EXIT_USAGE,
-				"usage: macsecctl reload (the daemon reads its own site file)");
+		if (argc == 1 || (argc == 2 && strcmp(argv[1], "--now") == 0))
+			return relay(socket_path, (struct call){command, .now = argc == 2}, NULL);
+		return complain(
+			EXIT_USAGE,
+			"usage: macsecctl reload [--now] (the daemon reads its own site file)");
 	}
 	if (argc == 2 || (argc == 3 && strcmp(argv[1], "--") == 0))
-		return relay(socket_path, command, argv[argc - 1], NULL);
+		return relay(socket_path, (struct call){command, .link = argv[argc - 1]}, NULL);
 	return complain(EXIT_USAGE, "usage: macsecctl rekey LINK, or macsecctl reset-rx LINK");
 }

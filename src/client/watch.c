@@ -58,13 +58,13 @@ static void print_rates(const json_t *before, const json_t *after)
 bool watch_rates(const char *socket_path, double seconds, unsigned long count, struct fault *fault)
 {
 	struct timespec pause = {(time_t)seconds, (long)(seconds * 1e9) % 1000000000};
-	json_t *before = call_daemon(socket_path, "show", NULL, fault);
+	json_t *before = call_daemon(socket_path, (struct call){.command = "show"}, fault);
 	bool going = before != NULL;
 
 	for (unsigned long round = 0; going && (count == 0 || round < count); round++) {
 		nanosleep(&pause, NULL);
 
-		json_t *after = call_daemon(socket_path, "show", NULL, fault);
+		json_t *after = call_daemon(socket_path, (struct call){.command = "show"}, fault);
 
 		if (after) {
 			if (isatty(STDOUT_FILENO) && count == 0)

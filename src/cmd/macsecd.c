@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "src/common/exit_status.h"
+#include "src/common/key_traces.h"
 #include "src/control/daemon.h"
 
 static const char usage[] =
@@ -29,6 +30,9 @@ static int refuse(const char *reason)
 
 static int run(const char *path, bool check_only, const char *summary_path)
 {
+	key_traces_lock_stack();
+	key_traces_lock_openssl();
+
 	struct config *config = config_load_sparing(path, summary_path, stderr);
 
 	if (!config)

@@ -60,6 +60,13 @@ static void write_line(int priority, const char *preface, const char *text)
 		escape_controls(escaped, sizeof(escaped), text));
 }
 
+void log_always(int priority, const char *preface, const char *text)
+{
+	pthread_mutex_lock(&lock);
+	write_line(priority, preface, text);
+	pthread_mutex_unlock(&lock);
+}
+
 static void end_window(struct limit *limit)
 {
 	char preface[80];

@@ -7,6 +7,9 @@
 /** @p priority is syslog's. Each format has its own rate limit, so one flood hides nothing else. */
 void log_event(int priority, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/** Writes one line, whatever has been written before. */
+void log_always(int priority, const char *preface, const char *text);
+
 /** Says how many lines a limit held back, once it has lapsed. Exit does so too. */
 void log_tick(void);
 

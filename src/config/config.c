@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/common/key_traces.h"
 #include "src/config/file.h"
 #include "src/config/sections.h"
 #include "src/config/table.h"
@@ -95,6 +96,7 @@ struct config *config_load_sparing(const char *path, const char *summary_path, F
 		finished = try_read_site(&reader);
 	}
 	reader_finish(&reader, report);
+	key_traces_wipe();
 	if (!finished)
 		fprintf(report, "%s:1:1: there is not enough memory to read this file; free some\n",
 			path);

@@ -100,7 +100,15 @@ struct link_config {
 	struct mka_config *mka; /**< NULL with static keys. */
 };
 
+/** The site file, or a key file. A reload must be able to read them again. */
+struct config_file {
+	const char *path;
+	struct config_file *next;
+};
+
 struct config {
+	struct config_file *files;
+	char *user;          /**< NULL to stay the user that started the daemon. */
 	size_t worker_count; /**< 0 asks for one worker, on no CPU in particular. */
 	unsigned int workers[CONFIG_MAX_WORKERS];
 	char *state_dir;
@@ -140,6 +148,9 @@ void config_free(struct config *config);
  * @return Whether there was one.
  */
 bool config_needs_restart(const struct config *running, const struct config *next, FILE *report);
+
+/** How these settings leave frames readable or let forged ones in, or NULL if they do not. */
+const char *config_exposure(const struct macsec_settings *secy);
 
 /** The link called @p name, or NULL. */
 const struct link_config *config_find_link(const struct config *config, const char *name);

@@ -26,10 +26,23 @@ static const char *folder_from(const char *variable)
 	return folder && folder[0] == '/' ? folder : NULL;
 }
 
+/* Defaults are those of whoever started the program, so a reload finds them the same under `user`.
+ */
+static uid_t first_user(void)
+{
+	static uid_t uid;
+	static bool known;
+
+	if (!known)
+		uid = geteuid();
+	known = true;
+	return uid;
+}
+
 static const char *home_folder(void)
 {
 	const char *home = folder_from("HOME");
-	const struct passwd *user = home ? NULL : getpwuid(geteuid());
+	const struct passwd *user = home ? NULL : getpwuid(first_user());
 
 	return home ?: user ? user->pw_dir : "";
 }
@@ -38,7 +51,7 @@ static char *default_state_dir(struct reader *reader)
 {
 	const char *state = folder_from("XDG_STATE_HOME");
 
-	if (geteuid() == 0)
+	if (first_user() == 0)
 		state = "/var/lib";
 	if (state)
 		return reader_keep_text(reader, "%s/macsecd", state);
@@ -47,7 +60,7 @@ static char *default_state_dir(struct reader *reader)
 
 char *config_default_control(void)
 {
-	const char *runtime = geteuid() == 0 ? "/run" : folder_from("XDG_RUNTIME_DIR");
+	const char *runtime = first_user() == 0 ? "/run" : folder_from("XDG_RUNTIME_DIR");
 
 	if (runtime)
 		return joined(runtime, "/macsecd/control.sock");
@@ -144,6 +157,15 @@ static void read_eal(struct reader *reader, const struct node *list, struct conf
 		read_text(reader, list_at(list, i), &config->eal[i]);
 }
 
+static void read_user(struct reader *reader, const struct node *node, struct config *config)
+{
+	if (read_text(reader, node, &config->user) && !getpwnam(config->user))
+		reader_fault(reader, node->at,
+			     "this machine has no user \"%s\"; add it with useradd --system, or "
+			     "name another",
+			     reader_shown(reader, config->user));
+}
+
 void read_daemon(struct reader *reader, const struct node *table)
 {
 	struct config *config = reader->config;
@@ -156,4 +178,5 @@ void read_daemon(struct reader *reader, const struct node *table)
 	read_metrics(reader, table_get(table, "metrics"), config);
 	read_idle(reader, table_get(table, "idle"), config);
 	read_eal(reader, table_get(table, "eal"), config);
+	read_user(reader, table_get(table, "user"), config);
 }

@@ -49,6 +49,14 @@ static bool is_utf16(const char *text, size_t bytes)
 	       (!text[0] && text[1] && !text[2] && text[3]);
 }
 
+static void remember(struct reader *reader, const char *path)
+{
+	struct config_file *file = reader_keep(reader, 1, sizeof(*file));
+
+	*file = (struct config_file){reader_keep_text(reader, "%s", path), reader->config->files};
+	reader->config->files = file;
+}
+
 const char *file_read(struct reader *reader, const char *path, size_t max_bytes,
 		      struct file_text *file)
 {
@@ -68,11 +76,12 @@ const char *file_read(struct reader *reader, const char *path, size_t max_bytes,
 					   "it is the right file",
 					   max_bytes);
 
-	char *text = reader_scratch(reader, status.st_size + 1);
+	char *text = reader_scratch_secret(reader, status.st_size + 1);
 	ssize_t bytes = read_whole(path, text, status.st_size);
 
 	if (bytes < 0)
 		return unreadable(reader);
+	remember(reader, path);
 	if (is_utf16(text, bytes))
 		return "is in UTF-16; save it as UTF-8";
 

@@ -1,10 +1,12 @@
 #include "src/config/key.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <sodium.h>
 
+#include "src/common/array.h"
 #include "src/common/fingerprint.h"
 #include "src/config/file.h"
 #include "src/config/hex.h"
@@ -27,6 +29,35 @@ static bool is_ascii_text(const struct file_text *file)
 	return true;
 }
 
+/* @return The name of a systemd credential that @p text refers to, or NULL. */
+static const char *credential_name(const char *text)
+{
+	static const char *const spellings[] = {"$CREDENTIALS_DIRECTORY/",
+						"${CREDENTIALS_DIRECTORY}/"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
+		if (strncmp(text, spellings[i], strlen(spellings[i])) == 0)
+			return text + strlen(spellings[i]);
+	return NULL;
+}
+
+static bool read_key_path(struct reader *reader, const struct node *node, char **path)
+{
+	const char *folder = getenv("CREDENTIALS_DIRECTORY");
+
+	if (!read_path(reader, node, path))
+		return false;
+	if (!credential_name(node->text))
+		return true;
+	if (!folder || folder[0] != '/')
+		return reader_fault(
+			reader, node->at,
+			"$CREDENTIALS_DIRECTORY is not set to a full path; give the service a "
+			"LoadCredential= line, or set it to the folder of the keys");
+	*path = reader_scratch_text(reader, "%s/%s", folder, credential_name(node->text));
+	return true;
+}
+
 static struct hex scan_key_file(struct reader *reader, const struct node *node, const char *path,
 				const char *shown_path)
 {
@@ -36,7 +67,9 @@ static struct hex scan_key_file(struct reader *reader, const struct node *node, 
 	if (problem)
 		return (struct hex){.problem = problem};
 	file_claim(reader, node, path, false);
-	if (file.others_can_read && !reader_claim(reader, node, "readable %s", path))
+	/* systemd shares a credential by an ACL, which shows as the group's right to read. */
+	if (file.others_can_read && !credential_name(node->text) &&
+	    !reader_claim(reader, node, "readable %s", path))
 		reader_warn(reader, node->at, "others can read this key file; run chmod 600 %s",
 			    shown_path);
 
@@ -95,10 +128,11 @@ bool read_key(struct reader *reader, const struct node *table, struct key_use *u
 	use->node = literal ? literal : table_require(reader, table, file_name, "\"wan.key\"");
 	if (literal) {
 		hex = scan_inline_key(reader, literal);
-	} else if (read_path(reader, file, &path)) {
-		const char *shown = reader_scratch_text(reader, "%s%s",
-							file->text[0] == '/' ? "" : reader->folder,
-							reader_shown(reader, file->text));
+	} else if (read_key_path(reader, file, &path)) {
+		bool relative = file->text[0] != '/' && !credential_name(file->text);
+		const char *shown =
+			reader_scratch_text(reader, "%s%s", relative ? reader->folder : "",
+					    reader_shown(reader, file->text));
 
 		subject = reader_scratch_text(reader, "%s %s", file_name, shown);
 		hex = scan_key_file(reader, file, path, shown);

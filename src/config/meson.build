@@ -1,9 +1,10 @@
 config_dep = declare_dependency(
-  link_with: static_library(
+  # Whole, since nothing names the allocator that toml_memory.cpp replaces.
+  link_whole: static_library(
     'config',
     'arena.c', 'channel.c', 'config.c', 'daemon.c', 'document.c', 'ethertype.c', 'file.c', 'hex.c',
     'key.c', 'link.c', 'mka.c', 'port.c', 'protection.c', 'reader.c', 'restart.c', 'suggest.c',
-    'table.c', 'tree.cpp', 'value.c',
+    'table.c', 'toml_memory.cpp', 'tree.cpp', 'value.c',
     dependencies: [common_dep, tomlplusplus],
   ),
   dependencies: common_dep,

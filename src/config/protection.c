@@ -154,9 +154,63 @@ static void read_exposure(struct reader *reader, const struct node *table,
 	secy->validate = mode;
 }
 
+struct exposure {
+	const char *setting;
+	const char *text;
+};
+
+/* The gravest first. */
+static struct exposure exposure_of(const struct macsec_settings *secy)
+{
+	const bool forgeable = secy->validate != MACSEC_VALIDATE_STRICT;
+
+	if (!secy->protect && forgeable)
+		return (struct exposure){"protect", "it sends frames in the clear and delivers "
+						    "unverified ones; remove protect and validate"};
+	if (!secy->protect)
+		return (struct exposure){
+			"protect", "it sends every frame in the clear; remove protect = false"};
+	if (forgeable && !secy->encrypt)
+		return (struct exposure){"validate",
+					 "it sends frames unencrypted and delivers unverified "
+					 "ones; remove encrypt and validate"};
+	if (forgeable)
+		return (struct exposure){
+			"validate",
+			"it delivers unverified frames, which anyone can forge; remove validate"};
+	if (!secy->encrypt)
+		return (struct exposure){"encrypt", "it sends frames unencrypted, so anyone on the "
+						    "path can read them; remove encrypt = false"};
+	if (secy->offset > 0)
+		return (struct exposure){
+			"offset",
+			"it sends the start of each frame's data in the clear; remove offset"};
+	return (struct exposure){0};
+}
+
+const char *config_exposure(const struct macsec_settings *secy)
+{
+	return exposure_of(secy).text;
+}
+
+static void warn_of_exposure(struct reader *reader, const struct node *table,
+			     const struct macsec_settings *secy)
+{
+	const struct exposure exposure = exposure_of(secy);
+
+	if (exposure.text)
+		reader_warn(reader, table_get(table, exposure.setting)->at,
+			    "this link is unprotected: %s", exposure.text);
+	if (!secy->replay)
+		reader_warn(reader, table_get(table, "replay")->at,
+			    "this link delivers recorded frames again; remove replay = false, and "
+			    "set window if the path reorders frames");
+}
+
 void read_protection(struct reader *reader, const struct node *table, struct link_config *link)
 {
 	struct macsec_settings *secy = &link->secy;
+	const size_t earlier_faults = reader->fault_count;
 
 	secy->protect = secy->encrypt = secy->replay = true;
 	read_flag(reader, table_get(table, "encrypt"), &secy->encrypt);
@@ -166,4 +220,6 @@ void read_protection(struct reader *reader, const struct node *table, struct lin
 	read_offset(reader, table_get(table, "offset"), secy);
 	read_sci_form(reader, table, secy);
 	read_exposure(reader, table, secy);
+	if (reader->fault_count == earlier_faults)
+		warn_of_exposure(reader, table, secy);
 }

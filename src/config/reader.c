@@ -41,6 +41,11 @@ void *reader_scratch(struct reader *reader, size_t bytes)
 	return or_give_up(reader, arena_alloc(&reader->scratch, bytes));
 }
 
+void *reader_scratch_secret(struct reader *reader, size_t bytes)
+{
+	return or_give_up(reader, arena_alloc_secret(&reader->scratch, bytes));
+}
+
 __attribute__((format(printf, 2, 0))) static char *format_in(struct arena *arena,
 							     const char *format, va_list arguments)
 {

@@ -44,6 +44,7 @@ struct reader {
 void *reader_keep(struct reader *reader, size_t count, size_t size);
 void *reader_keep_secret(struct reader *reader, size_t count, size_t size);
 void *reader_scratch(struct reader *reader, size_t bytes);
+void *reader_scratch_secret(struct reader *reader, size_t bytes);
 PRINTF_LIKE(2) char *reader_keep_text(struct reader *reader, const char *format, ...);
 PRINTF_LIKE(2) char *reader_scratch_text(struct reader *reader, const char *format, ...);
 

@@ -80,6 +80,7 @@ static void compare_daemon(struct comparison *comparison)
 	expect(comparison, NULL, same_metrics(a, b), "changing metrics");
 	expect(comparison, NULL, a->idle_sleep == b->idle_sleep, "changing idle");
 	expect(comparison, NULL, same_eal(a, b), "changing eal");
+	expect(comparison, NULL, same_text(a->user, b->user), "changing user");
 }
 
 static void compare_link(struct comparison *comparison, const struct link_config *a,

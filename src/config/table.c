@@ -13,7 +13,8 @@ static const struct table_form {
 } forms[] = {
 	[TABLE_TOP] = {"the top level", "", WORDS("daemon", "link")},
 	[TABLE_DAEMON] = {"[daemon]", "[daemon]",
-			  WORDS("workers", "state_dir", "control", "metrics", "idle", "eal")},
+			  WORDS("workers", "state_dir", "control", "metrics", "idle", "eal",
+				"user")},
 	[TABLE_LINK] = {"[[link]]", "[[link]]",
 			WORDS("name", "clear", "secure", "cipher", "encrypt", "send_sci",
 			      "end_station", "scb", "offset", "replay", "window", "mtu", "kernel",

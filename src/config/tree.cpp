@@ -1,9 +1,8 @@
-/* The only C++ in the project: toml++ parses, and its document is copied into plain nodes. */
+/* toml++ parses, and its document is copied into plain nodes. */
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
-#include <malloc.h>
 
 #include <toml++/toml.h>
 
@@ -11,46 +10,22 @@ extern "C" {
 #include "src/config/tree.h"
 }
 
-/* toml++ copies inline keys from buffer to buffer and takes no allocator, so all are wiped. */
-void *operator new(size_t bytes, const std::nothrow_t &) noexcept
-{
-	return malloc(bytes);
-}
-
-void *operator new(size_t bytes)
-{
-	if (void *memory = malloc(bytes))
-		return memory;
-	throw std::bad_alloc();
-}
-
-void operator delete(void *memory) noexcept
-{
-	if (memory)
-		explicit_bzero(memory, malloc_usable_size(memory));
-	free(memory);
-}
-
-void operator delete(void *memory, size_t) noexcept
-{
-	operator delete(memory);
-}
-
 namespace
 {
 
 constexpr int max_depth = 12;
 
-template <typename T> T *allocate(arena *arena, size_t count)
+template <typename T>
+T *allocate(arena *arena, size_t count, decltype(arena_alloc) from = arena_alloc)
 {
-	if (void *memory = arena_alloc(arena, count * sizeof(T)))
+	if (void *memory = from(arena, count * sizeof(T)))
 		return static_cast<T *>(memory);
 	throw std::bad_alloc();
 }
 
-char *copy_of(arena *arena, std::string_view text)
+char *copy_of(arena *arena, std::string_view text, decltype(arena_alloc) from = arena_alloc)
 {
-	char *copy = allocate<char>(arena, text.size() + 1);
+	char *copy = allocate<char>(arena, text.size() + 1, from);
 
 	text.copy(copy, text.size());
 	return copy;
@@ -101,7 +76,7 @@ void convert_value(arena *arena, const toml::node &from, node *to)
 		std::string_view text = trimmed(string->get());
 
 		to->type = NODE_STRING;
-		to->text = copy_of(arena, text);
+		to->text = copy_of(arena, text, arena_alloc_secret);
 		to->count = text.size();
 	} else if (const auto *integer = from.as_integer()) {
 		to->type = NODE_INTEGER;

@@ -30,17 +30,17 @@ static void bring_into_force(struct daemon *daemon, FILE *err)
 		fprintf(err, "warning: %s\n", fault.text);
 }
 
-static int reload(struct daemon *daemon, FILE *out, FILE *err)
+static int reload(struct daemon *daemon, const struct request *request, FILE *out, FILE *err)
 {
 	sd_notify(0, "RELOADING=1");
 
-	int status = reload_file(daemon, err);
+	int status = reload_file(daemon, request, err);
 
 	if (status == EXIT_SUCCESS) {
 		bring_into_force(daemon, err);
 		fprintf(out, "reloaded %s\n", daemon->config_path);
-		log_info("reloaded %s", daemon->config_path);
 	} else {
+		audit(request->who, "asked for a reload, which was refused");
 		log_error("%s was not reloaded: the configuration in force stays",
 			  daemon->config_path);
 	}
@@ -48,12 +48,15 @@ static int reload(struct daemon *daemon, FILE *out, FILE *err)
 	return status;
 }
 
-static int rekey(struct link *link, bool repeat, FILE *out, struct fault *fault)
+static int rekey(struct link *link, const struct request *request, FILE *out, struct fault *fault)
 {
+	/* A client may leave before key agreement has finished, and its request stands. */
+	if (link->agreement && !request->repeat)
+		audit(request->who, "link %s: asked key agreement for a rekey", link->config->name);
 	if (!link->agreement) {
 		if (!static_keys_rekey(link, fault))
 			return EXIT_FAILURE;
-	} else if (!repeat && !agreement_rekey(link->agreement, fault)) {
+	} else if (!request->repeat && !agreement_rekey(link->agreement, fault)) {
 		return EXIT_FAILURE;
 	} else if (agreement_rekey_pending(link->agreement)) {
 		return agreement_rekey_may_finish(link->agreement, fault) ? ANSWER_LATER
@@ -63,12 +66,15 @@ static int rekey(struct link *link, bool repeat, FILE *out, struct fault *fault)
 
 	const struct sa *sa = secy_encoding_sa(link_secy(link));
 
-	if (sa)
+	if (sa) {
 		fprintf(out, "link %s transmits with AN %u\n", link->config->name, sa->an);
+		audit(request->who, "link %s: rekeyed, and transmits with AN %u",
+		      link->config->name, sa->an);
+	}
 	return EXIT_SUCCESS;
 }
 
-static bool reset_rx(struct link *link, FILE *err, struct fault *fault)
+static bool reset_rx(struct link *link, struct requester who, FILE *err, struct fault *fault)
 {
 	static const char risk[] = "frames recorded under its receive keys can now be replayed; "
 				   "install new keys soon";
@@ -81,6 +87,7 @@ static bool reset_rx(struct link *link, FILE *err, struct fault *fault)
 				 name);
 	if (!static_keys_reset_rx(link, fault))
 		return false;
+	audit(who, "link %s: reset-rx cleared the replay marks of its receive keys", name);
 	log_warning("link %s: receive PNs were reset: %s", name, risk);
 	fprintf(err, "warning: link %s: %s\n", name, risk);
 	return true;
@@ -98,13 +105,16 @@ static int change_link(struct daemon *daemon, const struct request *request, FIL
 		return EXIT_USAGE;
 	}
 	if (request->command == REQUEST_REKEY)
-		status = rekey(link, request->repeat, out, &fault);
+		status = rekey(link, request, out, &fault);
 	else
-		status = reset_rx(link, err, &fault) ? EXIT_SUCCESS : EXIT_FAILURE;
-	if (status == EXIT_FAILURE)
-		fprintf(err, "%s\n", fault.text);
-	else if (status == EXIT_SUCCESS)
+		status = reset_rx(link, request->who, err, &fault) ? EXIT_SUCCESS : EXIT_FAILURE;
+	if (status == EXIT_SUCCESS)
 		bring_into_force(daemon, err);
+	if (status == EXIT_FAILURE) {
+		fprintf(err, "%s\n", fault.text);
+		audit(request->who, "asked for %s, which failed: %s",
+		      request->command == REQUEST_REKEY ? "a rekey" : "reset-rx", fault.text);
+	}
 	return status;
 }
 
@@ -118,7 +128,7 @@ static json_t *change(struct daemon *daemon, const struct request *request)
 
 	if (out && err)
 		status = request->command == REQUEST_RELOAD
-				 ? reload(daemon, out, err)
+				 ? reload(daemon, request, out, err)
 				 : change_link(daemon, request, out, err);
 	if (out)
 		fclose(out);

@@ -11,6 +11,7 @@ static const struct {
 	{LINK_BYPASS_LIMITED, "OutPktsBypassLimited", "InPktsBypassLimited"},
 	{LINK_QUEUE_FULL, "OutPktsQueueFull", "InPktsQueueFull"},
 	{LINK_TOO_LONG, "OutPktsTooLong", "InPktsTooLong"},
+	{LINK_WRONG_VLAN, NULL, "InPktsWrongVlan"},
 	{LINK_MKPDU, NULL, "InPktsMKPDU"},
 	{LINK_MKPDU_DROPPED, NULL, "InPktsMKPDUDropped"},
 };

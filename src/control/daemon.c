@@ -9,13 +9,14 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "ciphers/secret.h"
 #include "src/common/clock.h"
+#include "src/common/key_traces.h"
 #include "src/common/log.h"
 #include "src/control/agreement.h"
 #include "src/control/commands.h"
 #include "src/control/loop.h"
 #include "src/control/monitor.h"
+#include "src/control/privilege.h"
 #include "src/control/reload.h"
 #include "src/control/signals.h"
 #include "src/control/static_keys.h"
@@ -89,7 +90,7 @@ static bool start_links(struct daemon *daemon, struct fault *fault)
 	for (size_t i = 0; i < config->link_count; i++)
 		if (!add_link(daemon, &config->links[i], fault))
 			return false;
-	return reload_apply(daemon, config, fault);
+	return reload_apply(daemon, config, false, fault);
 }
 
 static bool refuse_summary(const char *path, struct fault *fault)
@@ -120,19 +121,31 @@ static bool prepare(struct daemon *daemon, const char *summary_path, struct faul
 	if (!static_keys_admit(daemon, daemon->config, fault) ||
 	    !open_control_socket(daemon, fault))
 		return false;
+	key_traces_wipe(); /* Before DPDK starts its threads. */
 	daemon->monitor = monitor_open(daemon, fault);
 	return daemon->monitor != NULL;
 }
 
-static bool start_forwarding(struct daemon *daemon, struct fault *fault)
+/* Another user may have no right to the summary's folder, so the file is made before that. */
+static bool give_up_privileges(struct daemon *daemon, const char *summary_path, struct fault *fault)
+{
+	if (summary_path && daemon->config->user) {
+		daemon->summary = fopen(summary_path, "we");
+		if (!daemon->summary)
+			return refuse_summary(summary_path, fault);
+	}
+	return privilege_drop(daemon->config, daemon->summary ? NULL : summary_path, fault);
+}
+
+static bool start_forwarding(struct daemon *daemon, const char *summary_path, struct fault *fault)
 {
 	daemon->dataplane = dataplane_create(daemon->config, fault);
 	if (!daemon->dataplane || !start_links(daemon, fault) ||
-	    !dataplane_start(daemon->dataplane, fault))
+	    !give_up_privileges(daemon, summary_path, fault))
 		return false;
-	if (!secret_all_locked())
-		log_warning("keys could not be locked in memory, and may be swapped to disk: raise "
-			    "`ulimit -l`, or LimitMEMLOCK under systemd");
+	key_traces_wipe(); /* Before the workers start. */
+	if (!dataplane_start(daemon->dataplane, fault))
+		return false;
 	supervise(daemon);
 	log_info("macsecd %s is running", MACSECD_VERSION);
 	return true;
@@ -141,7 +154,7 @@ static bool start_forwarding(struct daemon *daemon, struct fault *fault)
 static bool write_summary(struct daemon *daemon, const char *path, struct fault *fault)
 {
 	json_t *status = status_document(daemon);
-	FILE *file = fopen(path, "we");
+	FILE *file = daemon->summary ?: fopen(path, "we");
 	bool written = file &&
 		       json_dumpf(status, file, JSON_INDENT(2) | JSON_REAL_PRECISION(12)) == 0 &&
 		       fputc('\n', file) != EOF;
@@ -156,7 +169,7 @@ static bool write_summary(struct daemon *daemon, const char *path, struct fault 
 
 static bool forward(struct daemon *daemon, const char *summary_path, struct fault *fault)
 {
-	if (!start_forwarding(daemon, fault) || !loop_run(daemon, fault))
+	if (!start_forwarding(daemon, summary_path, fault) || !loop_run(daemon, fault))
 		return false;
 	dataplane_stop(daemon->dataplane);
 	supervise_ports(daemon);

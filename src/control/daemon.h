@@ -21,7 +21,9 @@ struct daemon {
 	struct config *config; /**< The latest; a reload may have reordered its links and ports. */
 	bool files_only;
 	bool worker_stalled;
+	bool keys_unlocked;
 	uint64_t started_ms;
+	FILE *summary; /**< NULL unless it had to be opened before a change of user. */
 
 	struct event_base *events;
 	struct server *server;

@@ -5,6 +5,8 @@
 
 #include "src/common/clock.h"
 #include "src/common/fingerprint.h"
+#include "src/control/agreement.h"
+#include "src/control/static_keys.h"
 #include "src/control/status.h"
 #include "src/journal/journal.h"
 
@@ -137,7 +139,8 @@ static bool explain_replayed(const struct link *link, struct fault *words)
 {
 	return say(words,
 		   "the peer restarted its PN, or frames are being replayed or duplicated; %s",
-		   link->agreement ? "they are dropped, and `macsecctl rekey` agrees a new key"
+		   link->agreement ? "they are dropped, as are those that delay protection finds "
+				     "too old, and `macsecctl rekey` agrees a new key"
 				   : "after a restart, install new keys at both ends, since it now "
 				     "repeats nonces (`macsecctl reset-rx` accepts it meanwhile)");
 }
@@ -178,6 +181,15 @@ static bool explain_no_sa(const struct link *link, struct fault *words)
 			  "unless the link is meant to work one way, add a [[link.tx.sa]]");
 }
 
+/* A static key stays stopped, and so is reported from its state. A SAK is soon gone. */
+static bool explain_shared_sak(const struct link *link, struct fault *words)
+{
+	return link->agreement &&
+	       say(words,
+		   "another box sent with our SAK and our nonces, so that key was stopped; "
+		   "look for a clone of this gateway, or a peer that numbers SSCIs otherwise");
+}
+
 static const struct {
 	const char *code;
 	explainer *explain;
@@ -197,6 +209,10 @@ static const struct {
 	[SYMPTOM_UNKNOWN_VLAN] = {"unknown_vlan", NULL,
 				  "frames reach the secure port with a VLAN tag, or none, that no "
 				  "link takes; compare vlan at both ends"},
+	[SYMPTOM_WRONG_VLAN] =
+		{"wrong_vlan", NULL,
+		 "the peer's frames carry a VLAN tag that belongs to another link on "
+		 "the clear port, and are dropped; keep that VLAN off the peer's LAN"},
 	[SYMPTOM_RECEIVE_ERRORS] = {"receive_errors", NULL,
 				    "the secure port receives frames that are damaged, cut, or too "
 				    "long for it; check the cable, and mtu at both ends"},
@@ -222,6 +238,7 @@ static const struct {
 		{"cipher_failed", NULL,
 		 "the cipher library or crypto device reports errors; try another "
 		 "kernel, or remove offload"},
+	[SYMPTOM_SHARED_SAK] = {"key_shared", explain_shared_sak, NULL},
 };
 
 static json_t *report(json_t *list, const char *code, const char *text)
@@ -255,10 +272,46 @@ static bool pns_run_low(const struct link *link)
 		symptoms_seconds_for(&link->symptoms, left) < LITTLE_TIME_SECONDS);
 }
 
+static void report_static_keys(json_t *list, const struct link *link)
+{
+	const struct sa *sa = link_shared_sa(link);
+	const struct macsec_sa_params *params =
+		sa ? static_keys_find(&link->config->tx, sa->an) : NULL;
+	struct fault words;
+
+	if (params &&
+	    say(&words,
+		"another box has sent with our transmit key (AN %u, fingerprint %s) and our "
+		"nonces, "
+		"so that key has stopped for good; give each end its own site file, and new keys",
+		sa->an, fingerprint_text(params->key, link->config->secy.suite->key_bytes).text))
+		report(list, "key_shared", words.text);
+}
+
+static void report_agreement(json_t *list, const struct link *link)
+{
+	const struct mka_status status = agreement_state(link->agreement);
+	struct fault words;
+
+	if (status.rekey_overdue &&
+	    say(&words,
+		"a new key has been due for over %d s; check that a key server is live, that every "
+		"member has a valid CAK in common, and that MKPDUs cross both ways",
+		MKA_REKEY_PATIENCE_MS / 1000))
+		report(list, "rekey_overdue", words.text);
+	if (status.has_late_peer &&
+	    say(&words,
+		"delay protection refuses all frames from %s, whose MKPDUs are late or lost; it "
+		"needs a round trip under 1 s",
+		sci_text(status.late_sci).text))
+		report(list, "peer_delayed", words.text);
+}
+
 json_t *diagnosis_of_link(const struct link *link, const json_t *description)
 {
 	const char *agreement_trouble =
 		json_string_value(json_object_get(json_object_get(description, "mka"), "reason"));
+	const char *exposure = config_exposure(&link->config->secy);
 	json_t *list = json_array();
 	struct fault words;
 
@@ -269,6 +322,12 @@ json_t *diagnosis_of_link(const struct link *link, const json_t *description)
 	if (!link->clear_port->status.carrier && !link->clear_port->held_down &&
 	    say(&words, "the clear port, %s, has no carrier", link->clear_port->name))
 		report(list, "clear_port_down", words.text);
+	if (exposure && say(&words, "the link is unprotected: %s", exposure))
+		report(list, "unprotected", words.text);
+	if (link->agreement)
+		report_agreement(list, link);
+	else
+		report_static_keys(list, link);
 	if (pns_run_low(link))
 		report(list, "pn_running_out",
 		       "the transmit SAs will soon have used every PN, and the link will stop; add "
@@ -285,6 +344,10 @@ json_t *diagnosis_of_daemon(const struct daemon *daemon)
 
 	if (daemon->journal && !journal_healthy(daemon->journal, &fault))
 		report(list, "journal_failing", fault.text);
+	if (daemon->keys_unlocked)
+		report(list, "keys_unlocked",
+		       "keys could not be locked in memory, and may be swapped to "
+		       "disk; raise `ulimit -l`, and restart");
 	if (daemon->worker_stalled)
 		report(list, "worker_stalled",
 		       "a worker is not running; check that nothing else is using its CPU");

@@ -21,6 +21,7 @@ struct link {
 
 	/* What was last logged. */
 	struct tx_state *sending_with;
+	uint64_t shared_keys;
 	const char *trouble; /**< Why the link is not secure, or NULL if it is. */
 };
 

@@ -33,11 +33,13 @@ static void on_stop(int fd, short what, void *context)
 
 static void on_reload(int fd, short what, void *daemon)
 {
+	struct request request = {.command = REQUEST_RELOAD};
+
 	(void)fd, (void)what;
-	if (!signals_take_reload())
+	if (!signals_take_reload(&request.who))
 		return;
 
-	json_t *reply = commands_answer(daemon, &(struct request){.command = REQUEST_RELOAD});
+	json_t *reply = commands_answer(daemon, &request);
 	const char *messages = json_string_value(json_object_get(reply, "err"));
 
 	if (messages)

@@ -1,6 +1,7 @@
 control_sources = files(
   'agreement.c',
   'agreement_report.c',
+  'audit.c',
   'commands.c',
   'counters.c',
   'daemon.c',
@@ -11,6 +12,7 @@ control_sources = files(
   'metrics.c',
   'metrics_server.c',
   'monitor.c',
+  'privilege.c',
   'reclaim.c',
   'reload.c',
   'request.c',

@@ -42,6 +42,7 @@ bool reclaim_poll(struct reclaim *reclaim, struct dataplane *dataplane)
 			reclaim->in_grace = rules->next_retired;
 			rules_free(rules);
 		}
+		dataplane_wipe_workers(dataplane);
 	}
 	return true;
 }

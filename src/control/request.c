@@ -17,9 +17,11 @@ static const struct {
 static bool interpret(json_t *object, struct request *request, struct fault *fault)
 {
 	const char *name;
+	int now = false;
 
 	*request = (struct request){0};
-	if (json_unpack(object, "{s:s, s?s !}", "command", &name, "link", &request->link) != 0)
+	if (json_unpack(object, "{s:s, s?s, s?b !}", "command", &name, "link", &request->link,
+			"now", &now) != 0)
 		return fault_set(fault, "a request is one line of JSON, with a \"command\" and "
 					"perhaps a \"link\"");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
@@ -28,7 +30,10 @@ static bool interpret(json_t *object, struct request *request, struct fault *fau
 		if (commands[i].takes_link != (request->link != NULL))
 			return fault_set(fault, "%s takes %s link", name,
 					 commands[i].takes_link ? "a" : "no");
+		if (now && i != REQUEST_RELOAD)
+			return fault_set(fault, "only reload takes \"now\"");
 		request->command = i;
+		request->now = now;
 		return true;
 	}
 	return fault_set(fault, "unknown command; there are show, reload, rekey and reset-rx");

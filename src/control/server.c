@@ -109,6 +109,17 @@ static void ask_handler(struct client *client)
 		       json_pack("{s:i, s:s}", "exit", 1, "err", "it has not finished in time\n"));
 }
 
+static bool identify(struct client *client, struct fault *fault)
+{
+	struct ucred peer;
+
+	if (getsockopt(bufferevent_getfd(client->stream), SOL_SOCKET, SO_PEERCRED, &peer,
+		       &(socklen_t){sizeof(peer)}) != 0)
+		return fault_set(fault, "cannot tell who is asking: %m");
+	client->request.who = (struct requester){peer.uid, peer.pid};
+	return true;
+}
+
 static void serve(struct client *client, size_t length)
 {
 	char line[REQUEST_MAX_BYTES];
@@ -117,7 +128,7 @@ static void serve(struct client *client, size_t length)
 	evbuffer_remove(bufferevent_get_input(client->stream), line, length);
 	client->parsed = request_parse(line, length, &client->request, &fault);
 	client->asked_ms = clock_ms();
-	if (client->parsed)
+	if (client->parsed && identify(client, &fault))
 		ask_handler(client);
 	else
 		refuse(client, fault.text);

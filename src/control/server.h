@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "src/common/fault.h"
+#include "src/control/audit.h"
 
 enum request_command {
 	REQUEST_SHOW,
@@ -17,7 +18,9 @@ enum request_command {
 struct request {
 	enum request_command command;
 	const char *link; /**< For rekey and reset-rx. */
-	bool repeat;      /**< The handler has seen it before, and answered "later". */
+	bool now;         /**< For reload: removed keys get no grace. */
+	struct requester who;
+	bool repeat; /**< The handler has seen it before, and answered "later". */
 };
 
 /**

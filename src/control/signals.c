@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "src/common/log.h"
+#include "src/common/thread.h"
 
 enum {
 	STOP_PATIENCE_SECONDS = 10 /* Longer than the journal waits for a disk. */
@@ -31,13 +32,10 @@ static int divert(int signal_number, int another)
 /* Ending here is as safe as a crash: the journal is ahead of every PN that was sent. */
 static void *enforce_stop(void *unused)
 {
-	sigset_t all;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, NULL);
 	if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = stop_fd, .events = POLLIN}, 1, -1)) < 1)
 		return unused;
-	sleep(STOP_PATIENCE_SECONDS);
+	for (unsigned int left = STOP_PATIENCE_SECONDS; left > 0;)
+		left = sleep(left);
 	log_error("still waiting for a pipe, a disk or a device %d s after %s; giving up",
 		  STOP_PATIENCE_SECONDS, signals_stop_name());
 	_exit(EXIT_FAILURE);
@@ -50,11 +48,11 @@ bool signals_begin(struct fault *fault)
 	/* A closed pipe or a file-size limit must fail a write, not end the daemon mid-lease. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	threads_allow_each();
 	stop_fd = divert(SIGTERM, SIGINT);
 	reload_fd = divert(SIGHUP, SIGHUP);
-	if (stop_fd < 0 || reload_fd < 0 || pthread_create(&thread, NULL, enforce_stop, NULL) != 0)
+	if (stop_fd < 0 || reload_fd < 0 || !thread_start(&thread, "stop", enforce_stop, NULL))
 		return fault_set(fault, "cannot take signals: out of descriptors or processes");
-	pthread_setname_np(thread, "stop");
 	pthread_detach(thread);
 	return true;
 }
@@ -77,9 +75,12 @@ int signals_reload_fd(void)
 	return reload_fd;
 }
 
-bool signals_take_reload(void)
+bool signals_take_reload(struct requester *sender)
 {
 	struct signalfd_siginfo received;
 
-	return read(reload_fd, &received, sizeof(received)) == sizeof(received);
+	if (read(reload_fd, &received, sizeof(received)) != sizeof(received))
+		return false;
+	*sender = (struct requester){received.ssi_uid, (pid_t)received.ssi_pid};
+	return true;
 }

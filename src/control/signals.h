@@ -3,6 +3,7 @@
 #define MACSECD_CONTROL_SIGNALS_H
 
 #include "src/common/fault.h"
+#include "src/control/audit.h"
 
 /**
  * Call it before any thread starts. From then on SIGTERM and SIGINT end the process within ten
@@ -18,6 +19,6 @@ const char *signals_stop_name(void);
 
 /** Readable after SIGHUP, until signals_take_reload(). */
 int signals_reload_fd(void);
-bool signals_take_reload(void);
+bool signals_take_reload(struct requester *sender);
 
 #endif

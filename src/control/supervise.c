@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "ciphers/secret.h"
 #include "src/common/fingerprint.h"
+#include "src/common/key_traces.h"
 #include "src/common/log.h"
 #include "src/control/agreement.h"
 #include "src/control/static_keys.h"
@@ -75,10 +77,24 @@ static void note_transmit_key(struct link *link)
 		 next_pn_text(tx_state_last_pn(sa->tx)).text);
 }
 
+static void note_shared_keys(struct link *link)
+{
+	uint64_t count =
+		shared_read(&dataplane_evidence(link->daemon->dataplane, link->index)->shared_keys);
+
+	if (count != link->shared_keys)
+		log_error("link %s: another box sends with one of our transmit keys and our "
+			  "nonces, so "
+			  "that key has stopped for good",
+			  link->config->name);
+	link->shared_keys = count;
+}
+
 void supervise_link(struct link *link)
 {
 	const char *trouble = find_trouble(link);
 
+	note_shared_keys(link);
 	if (!link->agreement)
 		note_transmit_key(link);
 	if (trouble == link->trouble)
@@ -138,6 +154,8 @@ static void resynchronise(struct daemon *daemon)
 			log_info("link %s: found %s again, at PN %" PRIu64, link->config->name,
 				 sci_text(sci).text, pn);
 	}
+	if (waiting > 0)
+		scratch_wipe(daemon->scratch);
 }
 
 /*
@@ -165,6 +183,15 @@ static void forward_link_loss(struct daemon *daemon)
 	}
 }
 
+static void check_memory(struct daemon *daemon)
+{
+	if (daemon->keys_unlocked || secret_all_locked())
+		return;
+	daemon->keys_unlocked = true;
+	log_warning("keys could not be locked in memory, and may be swapped to disk: raise "
+		    "`ulimit -l`, or LimitMEMLOCK under systemd");
+}
+
 void supervise(struct daemon *daemon)
 {
 	supervise_ports(daemon);
@@ -176,6 +203,9 @@ void supervise(struct daemon *daemon)
 	}
 	forward_link_loss(daemon);
 	resynchronise(daemon);
+	check_memory(daemon);
 	dataplane_expect_leases(daemon->dataplane, journal_is_healthy(daemon));
 	reclaim_poll(&daemon->reclaim, daemon->dataplane);
+	/* Nearly all that this thread does touches some key, so it does not wait for one to go. */
+	key_traces_wipe();
 }

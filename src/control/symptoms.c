@@ -21,6 +21,7 @@ static void count_symptoms(const struct reading *reading, uint64_t counts[SYMPTO
 	counts[SYMPTOM_REPLAYED] = shared_read(&reading->evidence->replayed);
 	counts[SYMPTOM_REORDERED] = shared_read(&reading->evidence->reordered);
 	counts[SYMPTOM_UNKNOWN_VLAN] = reading->secure_port->rx_no_link;
+	counts[SYMPTOM_WRONG_VLAN] = in[LINK_WRONG_VLAN];
 	counts[SYMPTOM_RECEIVE_ERRORS] = in[MACSEC_IN_OVERRUN] + reading->secure_port->rx_errors;
 	counts[SYMPTOM_TOO_LONG_IN] = in[LINK_TOO_LONG];
 	counts[SYMPTOM_OVERLOAD_IN] = in[LINK_QUEUE_FULL] + reading->secure_port->rx_missed;
@@ -30,6 +31,7 @@ static void count_symptoms(const struct reading *reading, uint64_t counts[SYMPTO
 	counts[SYMPTOM_NO_LEASE] = out[MACSEC_OUT_NO_LEASE];
 	counts[SYMPTOM_WRONG_SOURCE] = out[MACSEC_OUT_WRONG_SOURCE];
 	counts[SYMPTOM_CIPHER_FAILED] = out[MACSEC_OUT_CIPHER_FAILED];
+	counts[SYMPTOM_SHARED_SAK] = shared_read(&reading->evidence->shared_keys);
 }
 
 static uint64_t good_frames(const struct symptoms *symptoms, enum symptom symptom)

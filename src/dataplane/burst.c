@@ -78,6 +78,18 @@ static void tag_for_exit(struct burst *burst)
 	}
 }
 
+/* A peer chooses the tags inside its frames, and could so write into another link's VLAN. */
+static void drop_other_links_vlans(struct burst *burst)
+{
+	const struct path *path = burst->path;
+
+	for (struct macsec_frame *frame = burst->frames; frame < burst->frames + burst->count;
+	     frame++)
+		if (leaves(frame) &&
+		    vlan_is_anothers(path->clear_links, &path->route->outbound, frame))
+			frame->verdict = LINK_WRONG_VLAN;
+}
+
 static void update_mbuf(struct rte_mbuf *mbuf, const struct macsec_frame *frame)
 {
 	const uint32_t length = frame->length;
@@ -109,6 +121,8 @@ void burst_ready(struct burst *burst)
 
 	if (burst->path->exit.vlan_count > 0)
 		tag_for_exit(burst);
+	if (burst->path->clear_links)
+		drop_other_links_vlans(burst);
 
 	unsigned int leaving = ready_plain_frames(burst, port);
 
@@ -127,30 +141,42 @@ void burst_ready(struct burst *burst)
 		burst->mbufs[leaving++] = mbuf;
 	}
 	burst->leaving = leaving;
-	burst->sent = 0;
+	burst->sent = burst->dropped = 0;
+}
+
+/* Drops the next of the frames that leave. */
+static void drop_next(struct burst *burst)
+{
+	burst->dropped |= UINT32_C(1) << burst->sent;
+	rte_pktmbuf_free(burst->mbufs[burst->sent++]);
 }
 
 bool burst_send(struct burst *burst)
 {
-	if (burst->sent < burst->leaving)
-		burst->sent += outlet_send(burst->path->outlet, &burst->mbufs[burst->sent],
-					   burst->leaving - burst->sent);
+	while (burst->sent < burst->leaving) {
+		struct port_sent sent = outlet_send(burst->path->outlet, &burst->mbufs[burst->sent],
+						    burst->leaving - burst->sent);
+
+		burst->sent += sent.count;
+		if (!sent.refused)
+			break;
+		drop_next(burst);
+	}
 	return burst->sent == burst->leaving;
 }
 
 void burst_finish(struct burst *burst)
 {
 	struct path *path = burst->path;
-	unsigned int unsent = burst->leaving - burst->sent;
 
-	if (unsent > 0)
-		rte_pktmbuf_free_bulk(&burst->mbufs[burst->sent], unsent);
-	/* A port takes a prefix, so the frames that it refused are the last that were leaving. */
-	for (struct macsec_frame *frame = burst->frames + burst->count; unsent > 0;) {
-		if (leaves(--frame)) {
+	while (burst->sent < burst->leaving)
+		drop_next(burst);
+	for (struct macsec_frame *frame = burst->frames; burst->dropped; frame++) {
+		if (!leaves(frame))
+			continue;
+		if (burst->dropped & 1)
 			frame->verdict = LINK_QUEUE_FULL;
-			unsent--;
-		}
+		burst->dropped >>= 1;
 	}
 	secy_count(burst->rules->secy, burst->frames, burst->count, &path->counters,
 		   &path->route->evidence);

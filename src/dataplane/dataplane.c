@@ -40,6 +40,11 @@ bool dataplane_grace_over(struct dataplane *dataplane, struct dataplane_grace *g
 	return true;
 }
 
+void dataplane_wipe_workers(struct dataplane *dataplane)
+{
+	dataplane->workshop.retirements++;
+}
+
 void dataplane_expect_leases(struct dataplane *dataplane, bool expected)
 {
 	dataplane->workshop.orders.leases_expected = expected;
@@ -74,6 +79,7 @@ void dataplane_tend_port(struct dataplane *dataplane, size_t port, struct port_s
 {
 	dataplane->ports[port]->driver->tend(dataplane->ports[port], status);
 	status->rx_no_link = shared_read(&dataplane->workshop.lanes[port].no_link);
+	status->tx_errors += shared_read(&dataplane->workshop.outlets[port].refused);
 }
 
 bool dataplane_set_port_link(struct dataplane *dataplane, size_t port, bool up)

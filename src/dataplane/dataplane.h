@@ -12,6 +12,7 @@ enum link_verdict {
 	LINK_BYPASS_LIMITED,                         /**< Dropped: over the rate for that. */
 	LINK_QUEUE_FULL,                             /**< Dropped: the far port did not take it. */
 	LINK_TOO_LONG,                               /**< Dropped: the far port cannot carry it. */
+	LINK_WRONG_VLAN,                             /**< Dropped: its tags are another link's. */
 	LINK_MKPDU,                                  /**< Handed to key agreement. */
 	LINK_MKPDU_DROPPED,                          /**< Dropped: its ring was full. */
 	LINK_ON_DEVICE,                              /**< Only while a crypto device has it. */
@@ -60,6 +61,9 @@ void dataplane_grace_begin(struct dataplane *dataplane, struct dataplane_grace *
 
 /** Never blocks. */
 bool dataplane_grace_over(struct dataplane *dataplane, struct dataplane_grace *grace);
+
+/** Has every worker wipe what keys have left in its scratch, stack and registers, within 0.1 s. */
+void dataplane_wipe_workers(struct dataplane *dataplane);
 
 /** Tells file inputs whether to go on waiting for a lease of PNs, or that none will come. */
 void dataplane_expect_leases(struct dataplane *dataplane, bool expected);

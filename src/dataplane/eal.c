@@ -215,6 +215,11 @@ bool eal_start(const struct config *config, struct fault *fault)
 	return running;
 }
 
+bool eal_uses_physical_addresses(void)
+{
+	return rte_eal_iova_mode() == RTE_IOVA_PA;
+}
+
 void eal_stop(void)
 {
 	if (started)

@@ -14,4 +14,7 @@ bool eal_start(const struct config *config, struct fault *fault);
 
 void eal_stop(void);
 
+/** Whether devices are given physical addresses, as without an IOMMU. */
+bool eal_uses_physical_addresses(void);
+
 #endif

@@ -13,10 +13,12 @@ struct outlet {
 	struct rte_ring *mkpdus;           /**< NULL unless a link agrees keys over this port. */
 	_Atomic(struct rte_mbuf *) urgent; /**< An MKPDU that the port has not taken yet. */
 	_Atomic uint64_t refusing_since;   /**< The TSC when it stopped taking frames, or 0. */
+	uint64_t mkpdus_refused_since;     /**< Likewise for turning MKPDUs away. */
+	uint64_t refused;                  /**< Frames turned away. Read it with shared_read(). */
 };
 
-/** Sends any MKPDUs, then @p mbufs. Never waits. @return How many of @p mbufs the port took. */
-unsigned int outlet_send(struct outlet *outlet, struct rte_mbuf **mbufs, unsigned int count);
+/** Sends any MKPDUs, then @p mbufs. Never waits. @return What became of @p mbufs. */
+struct port_sent outlet_send(struct outlet *outlet, struct rte_mbuf **mbufs, unsigned int count);
 
 /** Whether the port has refused frames for so long that holding them only harms other links. */
 bool outlet_stopped(const struct outlet *outlet);

@@ -19,6 +19,7 @@ struct path {
 	struct attachment_config entry;
 	struct attachment_config exit;
 	struct outlet *outlet;
+	const struct vlan_map *clear_links; /**< Inbound, if links share the clear port; or NULL. */
 
 	/* Bursts commit one at a time, so these have a single writer however many workers run. */
 	_Alignas(RTE_CACHE_LINE_SIZE) struct macsec_counters counters;
@@ -60,7 +61,8 @@ struct burst {
 
 	/* From burst_ready() on, mbufs holds only the frames that leave. */
 	unsigned int leaving;
-	unsigned int sent;
+	unsigned int sent; /**< Or dropped instead, */
+	uint32_t dropped;  /**< which a bit for each of those tells. */
 };
 
 /** What differs between the directions. Bursts are admitted and settled one by one, in order. */
@@ -87,7 +89,7 @@ void burst_limit_bypass(struct burst *burst);
 /** Pads and tags the frames that leave, and frees the others. */
 void burst_ready(struct burst *burst);
 
-/** Sends what the port takes. @return Whether that was all. */
+/** Sends what the port takes, and drops what it refuses. @return false if some must wait. */
 bool burst_send(struct burst *burst);
 
 /** Drops whatever was not sent, and counts every frame. */

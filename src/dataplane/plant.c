@@ -132,6 +132,12 @@ static bool lay_routes(struct dataplane *dataplane, const struct config *config)
 		    (link->mka && !add_mkpdu_rings(dataplane, route)))
 			return false;
 	}
+	for (size_t i = 0; i < config->link_count; i++) {
+		const struct vlan_map *links = &workshop->lanes[config->links[i].clear.port].paths;
+
+		if (links->count + (links->untagged != NULL) > 1)
+			dataplane->routes[i].inbound.clear_links = links;
+	}
 	return true;
 }
 

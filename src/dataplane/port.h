@@ -19,12 +19,20 @@ enum {
 
 struct port;
 
+/** The frames that a port did not take are still the caller's. */
+struct port_sent {
+	unsigned int count;
+	bool refused; /**< The next frame was turned away, rather than kept waiting by a full queue.
+		       */
+};
+
 /* One thread at a time receives, one at a time transmits, and control calls the rest meanwhile. */
 struct port_driver {
 	/** Up to MACSEC_BURST_MAX whole frames, each one segment with the room above around it. */
 	unsigned int (*receive)(struct port *port, struct rte_mbuf **mbufs);
 	/** Takes a prefix of frames that port_fits(), from any pool. Only a file may block. */
-	unsigned int (*transmit)(struct port *port, struct rte_mbuf **mbufs, unsigned int count);
+	struct port_sent (*transmit)(struct port *port, struct rte_mbuf **mbufs,
+				     unsigned int count);
 	/** Called every 100 ms: follows carrier and MTU, mends a lost device, logs, and reports. */
 	void (*tend)(struct port *port, struct port_status *status);
 	/** Shows the neighbour a link that is down, or up again. NULL if the device cannot. */

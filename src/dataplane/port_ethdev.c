@@ -71,16 +71,17 @@ static unsigned int ethdev_receive(struct port *port, struct rte_mbuf **mbufs)
 	return count;
 }
 
-static unsigned int ethdev_transmit(struct port *port, struct rte_mbuf **mbufs, unsigned int count)
+static struct port_sent ethdev_transmit(struct port *port, struct rte_mbuf **mbufs,
+					unsigned int count)
 {
 	struct ethdev_port *ethdev = (struct ethdev_port *)port;
 
 	if (!gate_enter(&ethdev->tx_gate))
-		return 0;
+		return (struct port_sent){0};
 	count = rte_eth_tx_burst(ethdev->id, 0, mbufs, count);
 	port_count(&ethdev->counts.tx_frames, count);
 	gate_leave(&ethdev->tx_gate);
-	return count;
+	return (struct port_sent){.count = count};
 }
 
 static bool succeeded(const struct ethdev_port *ethdev, int result, const char *step,

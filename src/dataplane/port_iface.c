@@ -9,6 +9,7 @@
 #include <linux/if_ether.h>
 #include <linux/if_packet.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -36,6 +37,7 @@ struct iface_port {
 	int tx_fd;
 	uint32_t frame_room;
 	atomic_bool astray; /* The sockets may be on an interface that now has another name. */
+	atomic_bool lost_carrier; /* When control last looked. */
 
 	struct gate ring_gate; /* Open while there is a ring. */
 	uint8_t *ring;
@@ -181,38 +183,46 @@ static unsigned int iface_receive(struct port *port, struct rte_mbuf **mbufs)
 	return count;
 }
 
-static unsigned int iface_transmit(struct port *port, struct rte_mbuf **mbufs, unsigned int count)
+/* Without carrier the kernel drops frames and reports success, from when it clears IFF_RUNNING. */
+static bool swallows_frames(struct iface_port *iface)
+{
+	struct ifreq request = {0};
+
+	if (!iface->lost_carrier)
+		return false;
+	memcpy(request.ifr_name, iface->netdev.name, IF_NAMESIZE);
+	return ioctl(iface->tx_fd, SIOCGIFFLAGS, &request) != 0 ||
+	       !(request.ifr_flags & IFF_RUNNING);
+}
+
+static struct port_sent iface_transmit(struct port *port, struct rte_mbuf **mbufs,
+				       unsigned int count)
 {
 	struct iface_port *iface = (struct iface_port *)port;
 	struct mmsghdr messages[MACSEC_BURST_MAX];
 	struct iovec frames[MACSEC_BURST_MAX];
-	unsigned int taken = 0;
+	struct port_sent sent = {0};
 
-	if (iface->astray) {
-		port_count(&iface->counts.tx_errors, count);
-		rte_pktmbuf_free_bulk(mbufs, count);
-		return count;
-	}
+	if (iface->astray || swallows_frames(iface))
+		return (struct port_sent){.refused = true};
 	count = RTE_MIN(count, (unsigned int)MACSEC_BURST_MAX);
 	for (unsigned int i = 0; i < count; i++) {
 		frames[i] = (struct iovec){rte_pktmbuf_mtod(mbufs[i], void *), mbufs[i]->data_len};
 		messages[i] = (struct mmsghdr){.msg_hdr = {.msg_iov = &frames[i], .msg_iovlen = 1}};
 	}
-	while (taken < count) {
-		int sent = sendmmsg(iface->tx_fd, messages + taken, count - taken, 0);
+	/* A call that sends some frames hides why it stopped, so the next call has to tell. */
+	while (sent.count < count) {
+		int more = sendmmsg(iface->tx_fd, messages + sent.count, count - sent.count, 0);
 
-		if (sent > 0) {
-			port_count(&iface->counts.tx_frames, sent);
-			taken += sent;
-		} else if (errno == EAGAIN) {
+		if (more <= 0) {
+			sent.refused = errno != EAGAIN;
 			break;
-		} else {
-			port_count(&iface->counts.tx_errors, 1);
-			taken++;
 		}
+		sent.count += more;
 	}
-	rte_pktmbuf_free_bulk(mbufs, taken);
-	return taken;
+	port_count(&iface->counts.tx_frames, sent.count);
+	rte_pktmbuf_free_bulk(mbufs, sent.count);
+	return sent;
 }
 
 static bool set_option(int fd, int level, int option, int value)
@@ -290,6 +300,7 @@ static void follow_interface(struct iface_port *iface)
 		log_info("%s is back", iface->port.name);
 	}
 	iface->astray = state->index == 0 || state->index != iface->bound_index;
+	iface->lost_carrier = !state->carrier;
 	/* An interface that goes down leaves an error, which wakes workers until it is read. */
 	getsockopt(iface->rx_fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof(error)});
 }

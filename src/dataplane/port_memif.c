@@ -6,7 +6,6 @@
 
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -15,6 +14,7 @@
 #include <rte_ether.h>
 
 #include "src/common/log.h"
+#include "src/common/thread.h"
 #include "src/dataplane/port_backend.h"
 #include "src/dataplane/port_gate.h"
 
@@ -192,17 +192,18 @@ static unsigned int write_ring(struct memif_port *memif, struct rte_mbuf **mbufs
 	return sent;
 }
 
-static unsigned int memif_transmit(struct port *port, struct rte_mbuf **mbufs, unsigned int count)
+static struct port_sent memif_transmit(struct port *port, struct rte_mbuf **mbufs,
+				       unsigned int count)
 {
 	struct memif_port *memif = (struct memif_port *)port;
 
 	if (!gate_enter(&memif->tx_gate))
-		return 0;
+		return (struct port_sent){0};
 	count = write_ring(memif, mbufs, count);
 	port_count(&memif->counts.tx_frames, count);
 	gate_leave(&memif->tx_gate);
 	rte_pktmbuf_free_bulk(mbufs, count);
-	return count;
+	return (struct port_sent){.count = count};
 }
 
 static int open_socket(int type)
@@ -344,7 +345,9 @@ static bool start_listening(struct memif_port *memif, struct fault *fault)
 
 	remove_stale_socket(memif);
 	fd = open_socket(SOCK_SEQPACKET);
-	if (fd >= 0 && bind(fd, (struct sockaddr *)&memif->address, sizeof(memif->address)) == 0 &&
+	/* The file takes this mode, whatever the umask. A peer sees every frame of the port. */
+	if (fd >= 0 && fchmod(fd, 0600) == 0 &&
+	    bind(fd, (struct sockaddr *)&memif->address, sizeof(memif->address)) == 0 &&
 	    listen(fd, 1) == 0) {
 		memif->listener = fd;
 		return true;
@@ -358,16 +361,9 @@ static bool start_listening(struct memif_port *memif, struct fault *fault)
 
 static bool start_thread(struct memif_port *memif, struct fault *fault)
 {
-	pthread_attr_t attributes;
-	sigset_t all;
-
-	sigfillset(&all);
-	pthread_attr_init(&attributes);
-	pthread_attr_setsigmask_np(&attributes, &all);
 	memif->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-	memif->has_thread = memif->wake_fd >= 0 &&
-			    pthread_create(&memif->thread, &attributes, keep_connected, memif) == 0;
-	pthread_attr_destroy(&attributes);
+	memif->has_thread =
+		memif->wake_fd >= 0 && thread_start(&memif->thread, "memif", keep_connected, memif);
 	return memif->has_thread || fault_set(fault, "%s: cannot start a thread", memif->port.name);
 }
 

@@ -14,11 +14,12 @@ static unsigned int receive(struct port *port, struct rte_mbuf **mbufs)
 	return end->receive ? end->receive(end->context, mbufs) : 0;
 }
 
-static unsigned int transmit(struct port *port, struct rte_mbuf **mbufs, unsigned int count)
+static struct port_sent transmit(struct port *port, struct rte_mbuf **mbufs, unsigned int count)
 {
 	const struct memory_end *end = &((struct memory_port *)port)->end;
 
-	return end->transmit ? end->transmit(end->context, mbufs, count) : 0;
+	return (struct port_sent){.count = end->transmit ? end->transmit(end->context, mbufs, count)
+							 : 0};
 }
 
 /* The other end keeps the counts. */

@@ -182,7 +182,8 @@ static void write_packet(struct pcap_port *file, struct rte_mbuf *mbuf)
 }
 
 /* Each burst is flushed, so that the file can be read meanwhile, and a loss is counted. */
-static unsigned int file_transmit(struct port *port, struct rte_mbuf **mbufs, unsigned int count)
+static struct port_sent file_transmit(struct port *port, struct rte_mbuf **mbufs,
+				      unsigned int count)
 {
 	struct pcap_port *file = (struct pcap_port *)port;
 
@@ -193,9 +194,11 @@ static unsigned int file_transmit(struct port *port, struct rte_mbuf **mbufs, un
 		if (ferror(file->output) || pcap_dump_flush(file->dumper) != 0)
 			file->write_error = errno ? errno : EIO;
 	}
-	port_count(file->write_error ? &file->counts.tx_errors : &file->counts.tx_frames, count);
+	if (file->write_error)
+		return (struct port_sent){.refused = true};
+	port_count(&file->counts.tx_frames, count);
 	rte_pktmbuf_free_bulk(mbufs, count);
-	return count;
+	return (struct port_sent){.count = count};
 }
 
 static bool first_time(bool happened, bool *logged)

@@ -18,7 +18,7 @@ struct port_status {
 	uint64_t rx_errors;    /**< Truncated, oversized or damaged. */
 	uint64_t rx_no_link;   /**< Their VLAN belongs to no link. */
 	uint64_t tx_frames;
-	uint64_t tx_errors; /**< Taken from a worker, and lost afterwards. */
+	uint64_t tx_errors; /**< Refused, or taken and lost afterwards. */
 };
 
 #endif

@@ -101,6 +101,22 @@ struct path *vlan_map_find(const struct vlan_map *map, const uint8_t *frame, uin
 	return path ? path : map->untagged;
 }
 
+/* A tag with id 0 holds only a priority (802.1Q 9.6), and some hosts look behind it for another. */
+bool vlan_is_anothers(const struct vlan_map *map, const struct path *own,
+		      const struct macsec_frame *frame)
+{
+	uint8_t header[ETHERNET_HEADER_BYTES + CONFIG_MAX_VLANS * VLAN_TAG_BYTES] = {0};
+	unsigned int tags = 0, seen = 0;
+
+	for (; tags < CONFIG_MAX_VLANS && tpid_at(frame->data, frame->length, seen); seen++)
+		if (id_at(frame->data, seen) != 0)
+			memcpy(header + ADDRESSES_BYTES + tags++ * VLAN_TAG_BYTES,
+			       frame->data + ADDRESSES_BYTES + seen * VLAN_TAG_BYTES,
+			       VLAN_TAG_BYTES);
+	return vlan_map_find(map, frame->data, frame->length) != own ||
+	       (seen > tags && vlan_map_find(map, header, sizeof(header)) != own);
+}
+
 struct vlan_priorities vlan_strip(struct macsec_frame *frame, unsigned int count)
 {
 	const uint8_t *controls = frame->data + ETHERNET_HEADER_BYTES;

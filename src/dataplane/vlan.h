@@ -31,6 +31,10 @@ void vlan_map_clear(struct vlan_map *map);
 /** The path whose tags match the most of the frame's, or NULL. */
 struct path *vlan_map_find(const struct vlan_map *map, const uint8_t *frame, uint32_t length);
 
+/** Whether the LAN could take a frame that is tagged for @p own as that of another path. */
+bool vlan_is_anothers(const struct vlan_map *map, const struct path *own,
+		      const struct macsec_frame *frame);
+
 /** Takes @p count tags, at least one, off a frame that has them. */
 struct vlan_priorities vlan_strip(struct macsec_frame *frame, unsigned int count);
 

@@ -7,6 +7,7 @@
 #include <rte_lcore.h>
 #include <rte_pause.h>
 
+#include "src/common/key_traces.h"
 #include "src/dataplane/offload_device.h"
 
 enum {
@@ -83,8 +84,15 @@ static void forward_until_stopped(struct worker *worker)
 	const uint64_t cycles_per_us = rte_get_tsc_hz() / 1000000;
 	uint64_t now = rte_rdtsc(), last_work = now;
 	bool woken_for_nothing = false;
+	unsigned int retirements_seen = 0;
 
 	for (;;) {
+		if (unlikely(workshop->retirements != retirements_seen)) {
+			retirements_seen = workshop->retirements;
+			scratch_wipe(worker->scratch);
+			key_traces_wipe();
+		}
+
 		bool stopping = workshop->orders.stopping;
 		enum lane_state state = poll_ports(worker);
 		uint64_t began = now;
@@ -114,6 +122,7 @@ static void *run(void *argument)
 	struct worker *worker = argument;
 	struct rte_rcu_qsbr *readers = worker->workshop->readers;
 
+	key_traces_lock_stack();
 	/* This only buys a cache in each mbuf pool: without one the worker is slower, but right. */
 	(void)rte_thread_register();
 	rte_rcu_qsbr_thread_register(readers, worker->index);

@@ -17,7 +17,8 @@ struct workshop {
 	struct offload_device *crypto_devices; /**< A list, usually empty. */
 	struct lane_orders orders;
 	struct rte_rcu_qsbr *readers;
-	int wake_fd; /**< An eventfd that ends their sleep. */
+	atomic_uint retirements; /**< Rises when keys have been freed, whose traces must go too. */
+	int wake_fd;             /**< An eventfd that ends their sleep. */
 	bool idle_sleep;
 };
 

@@ -1,13 +1,12 @@
 #include "src/journal/journal.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "src/common/clock.h"
 #include "src/common/log.h"
+#include "src/common/thread.h"
 #include "src/journal/store.h"
 
 enum {
@@ -286,22 +285,6 @@ bool journal_close(struct journal *journal)
 	return false;
 }
 
-/* Signals are the control thread's, and SIGXFSZ should fail a write rather than end the daemon. */
-static bool start_thread(struct journal *journal)
-{
-	sigset_t all;
-	sigset_t before;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	bool started = pthread_create(&journal->thread, NULL, run, journal) == 0;
-
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (started)
-		pthread_setname_np(journal->thread, "journal");
-	return started;
-}
-
 struct journal *journal_open(const char *state_dir, bool live_input, struct fault *fault)
 {
 	struct journal *journal = malloc(sizeof(*journal));
@@ -318,7 +301,7 @@ struct journal *journal_open(const char *state_dir, bool live_input, struct faul
 		.marks.live_input = live_input,
 		.flushes_asked = 1,
 	};
-	if (!journal->state_dir || !start_thread(journal)) {
+	if (!journal->state_dir || !thread_start(&journal->thread, "journal", run, journal)) {
 		fault_set(fault, "cannot start the journal's thread: out of memory or processes");
 		destroy(journal);
 		return NULL;

@@ -1,5 +1,6 @@
 #include "src/journal/store.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -172,6 +173,37 @@ bool store_write(struct store *store, const uint8_t *bytes, size_t length, struc
 	return false;
 }
 
+static bool holds_only_a_journal(DIR *folder)
+{
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		const char *name = entry->d_name;
+
+		if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
+		    strcmp(name, FILE_NAME) != 0 && strcmp(name, DRAFT_NAME) != 0)
+			return false;
+	}
+	return true;
+}
+
+int store_give_folder(const char *folder, uid_t uid, gid_t gid)
+{
+	DIR *entries = folder_create(folder) ? opendir(folder) : NULL;
+	struct stat status;
+
+	if (!entries)
+		return -1;
+
+	int descriptor = fcntl(dirfd(entries), F_DUPFD_CLOEXEC, 0);
+
+	/* A sticky folder is everybody's, even while it is empty. */
+	if (fstat(descriptor, &status) == 0 && status.st_uid != uid &&
+	    !(status.st_mode & S_ISVTX) && holds_only_a_journal(entries) &&
+	    fchown(descriptor, uid, gid) != 0)
+		log_warning("cannot change the owner of %s: %m", folder);
+	closedir(entries);
+	return descriptor;
+}
+
 static bool same_inode(const struct stat *left, const struct stat *right)
 {
 	return left->st_dev == right->st_dev && left->st_ino == right->st_ino;
@@ -182,8 +214,9 @@ enum store_condition store_check(const struct store *store)
 	struct stat held;
 	struct stat found;
 
-	if (fstat(store->folder, &held) != 0 || stat(store->path, &found) != 0 ||
-	    !same_inode(&held, &found))
+	/* After a change of user, the folder may be ours and the path to it not. */
+	if (fstat(store->folder, &held) != 0 ||
+	    (stat(store->path, &found) == 0 ? !same_inode(&held, &found) : errno != EACCES))
 		return STORE_FOLDER_MOVED;
 	if (fstatat(store->folder, FILE_NAME, &found, AT_SYMLINK_NOFOLLOW) != 0 ||
 	    !same_inode(&store->written, &found) || found.st_size != store->written.st_size ||

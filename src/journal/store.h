@@ -2,6 +2,8 @@
 #ifndef MACSECD_JOURNAL_STORE_H
 #define MACSECD_JOURNAL_STORE_H
 
+#include <sys/types.h>
+
 #include "src/journal/records.h"
 
 enum store_condition {
@@ -23,6 +25,12 @@ void store_close(struct store *store);
 
 /** Replaces the file, durably. After a failure or a crash it is whole, and either old or new. */
 bool store_write(struct store *store, const uint8_t *bytes, size_t length, struct fault *fault);
+
+/**
+ * Makes a user the owner of @p folder, creating it if need be, unless it holds anything but a
+ * journal: it could be /tmp. @return A descriptor of the folder, or -1.
+ */
+int store_give_folder(const char *folder, uid_t uid, gid_t gid);
 
 enum store_condition store_check(const struct store *store);
 

@@ -9,6 +9,9 @@ tests:
       - {series: 'macsecd_link_secure{instance="sound"}', values: 1x30}
       - {series: 'macsecd_link_secure{instance="sick"}', values: 0x30}
       - {series: 'macsecd_link_diagnosis{instance="sick",code="wrong_key"}', values: 1x30}
+      - {series: 'macsecd_link_diagnosis{instance="sick",code="unprotected"}', values: 1x30}
+      - {series: 'macsecd_link_diagnosis{instance="sick",code="key_shared"}', values: 1x30}
+      - {series: 'macsecd_link_diagnosis{instance="sick",code="rekey_overdue"}', values: 1x30}
       - {series: 'macsecd_link_pn_exhaustion_seconds{instance="sound"}', values: 9000000x30}
       - {series: 'macsecd_link_pn_exhaustion_seconds{instance="sick"}', values: 9000x30}
       - {series: 'macsecd_link_forwarded_frames_total{instance="sound"}', values: 0+600000x30}
@@ -23,4 +26,4 @@ tests:
       - expr: count by (instance, alertstate) (ALERTS)
         eval_time: 25m
         exp_samples:
-          - {labels: '{instance="sick",alertstate="firing"}', value: 7}
+          - {labels: '{instance="sick",alertstate="firing"}', value: 10}

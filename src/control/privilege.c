@@ -1,0 +1,228 @@
+#include "src/control/privilege.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <libgen.h>
+#include <limits.h>
+#include <linux/capability.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "src/common/array.h"
+#include "src/common/log.h"
+#include "src/common/thread.h"
+#include "src/dataplane/eal.h"
+#include "src/journal/store.h"
+
+#define CAP(name) (UINT64_C(1) << CAP_##name)
+
+static const char *const names[] = {
+	[CAP_DAC_OVERRIDE] = "CAP_DAC_OVERRIDE", [CAP_DAC_READ_SEARCH] = "CAP_DAC_READ_SEARCH",
+	[CAP_NET_ADMIN] = "CAP_NET_ADMIN",       [CAP_NET_RAW] = "CAP_NET_RAW",
+	[CAP_IPC_LOCK] = "CAP_IPC_LOCK",         [CAP_SYS_ADMIN] = "CAP_SYS_ADMIN",
+	[CAP_PERFMON] = "CAP_PERFMON",           [CAP_BPF] = "CAP_BPF",
+};
+
+/* Linux holds capabilities for each thread, so signal handlers read this. */
+static _Atomic uint64_t kept;
+
+static uint64_t permitted_capabilities(void)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct halves[2] = {0};
+
+	syscall(SYS_capget, &header, halves);
+	return (uint64_t)halves[1].permitted << 32 | halves[0].permitted;
+}
+
+/* Not libcap, which allocates and so cannot run in a signal handler. */
+static bool set_capabilities(uint64_t permitted, uint64_t effective)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct halves[2] = {
+		{.effective = effective, .permitted = permitted},
+		{.effective = effective >> 32, .permitted = permitted >> 32},
+	};
+
+	return syscall(SYS_capset, &header, halves) == 0;
+}
+
+/* The daemon runs no other program, and these see to it that one would gain nothing. */
+static bool forgo_new_privileges(void)
+{
+	for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0; capability++)
+		continue;
+	prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0); /* Or a change of user would take those that we need. */
+	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
+}
+
+static bool keep_only_the_needed(void)
+{
+	uint64_t permitted = kept & permitted_capabilities();
+
+	return set_capabilities(permitted, permitted & ~CAP(DAC_READ_SEARCH));
+}
+
+void privilege_to_read(bool on)
+{
+	set_capabilities(kept, on ? kept : kept & ~CAP(DAC_READ_SEARCH));
+}
+
+static bool is_denied(const char *path, int mode)
+{
+	return faccessat(AT_FDCWD, path, mode, AT_EACCESS) != 0 && errno == EACCES;
+}
+
+static bool may_not_write_or_make(const char *path)
+{
+	char folder[PATH_MAX];
+
+	snprintf(folder, sizeof(folder), "%s", path);
+	return is_denied(path, W_OK) || is_denied(dirname(folder), W_OK);
+}
+
+/* What it takes to make a lost device again, and to take a clear port down. */
+static uint64_t needs_of_port(const struct port_config *port)
+{
+	const bool root = geteuid() == 0;
+
+	switch (port->kind) {
+	case PORT_IFACE:
+		return port->secure ? 0 : CAP(NET_ADMIN);
+	case PORT_TAP:
+		return CAP(NET_ADMIN) |
+		       (is_denied("/dev/net/tun", R_OK | W_OK) ? CAP(DAC_OVERRIDE) : 0);
+	case PORT_XDP: /* libxdp looks its programs up by number, and pins them under /sys/fs/bpf.
+			*/
+		return CAP(NET_ADMIN) | CAP(NET_RAW) | CAP(BPF) | CAP(PERFMON) | CAP(SYS_ADMIN) |
+		       (root ? 0 : CAP(DAC_OVERRIDE));
+	case PORT_PCI: /* Some drivers work through a kernel interface. */
+		return CAP(NET_ADMIN) | CAP(NET_RAW);
+	case PORT_VDEV: /* Those too, or through a socket that any user may own. */
+		return CAP(NET_ADMIN) | CAP(NET_RAW) | (root ? CAP(DAC_OVERRIDE) : 0);
+	case PORT_MEMIF:
+		return root && !port->memif_server ? CAP(DAC_OVERRIDE) : 0;
+	default:
+		return 0;
+	}
+}
+
+static bool may_use_journal(const struct config *config)
+{
+	for (size_t i = 0; i < config->link_count; i++)
+		if (!config->links[i].mka)
+			return true;
+	return false;
+}
+
+/* Root could always reload any file. Another user keeps that right only if its files need it. */
+static uint64_t needs_of_files(const struct config *config, const char *later_file)
+{
+	if (geteuid() == 0) {
+		bool overrides =
+			(may_use_journal(config) && may_not_write_or_make(config->state_dir)) ||
+			(later_file && may_not_write_or_make(later_file));
+
+		return CAP(DAC_READ_SEARCH) | (overrides ? CAP(DAC_OVERRIDE) : 0);
+	}
+	for (const struct config_file *file = config->files; file; file = file->next) {
+		if (!is_denied(file->path, R_OK))
+			continue;
+		if (config->user)
+			log_warning("user %s cannot read %s, so reloads keep the right to read any "
+				    "file; let that user read the site file and its keys",
+				    config->user, file->path);
+		return CAP(DAC_READ_SEARCH);
+	}
+	return 0;
+}
+
+/* A reload locks memory for its keys, which takes either no limit or the capability. */
+static uint64_t needs_of_keys(void)
+{
+	const struct rlimit unlimited = {RLIM_INFINITY, RLIM_INFINITY};
+
+	return setrlimit(RLIMIT_MEMLOCK, &unlimited) == 0 ? 0 : CAP(IPC_LOCK);
+}
+
+/* A crypto device's sessions need their physical addresses, unless there is an IOMMU. */
+static uint64_t needs_of_offload(const struct config *config)
+{
+	for (size_t i = 0; i < config->link_count; i++)
+		if (config->links[i].offload_device && eal_uses_physical_addresses())
+			return CAP(SYS_ADMIN);
+	return 0;
+}
+
+static bool become_user(const struct config *config, struct fault *fault)
+{
+	const struct passwd *user = getpwnam(config->user);
+
+	if (!user)
+		return fault_set(fault, "there is no user %s any more", config->user);
+
+	const uid_t uid = user->pw_uid;
+	const gid_t gid = user->pw_gid;
+
+	if (uid == geteuid())
+		return true;
+
+	int folder = may_use_journal(config) ? store_give_folder(config->state_dir, uid, gid) : -1;
+
+	/* glibc applies each of these to every thread. */
+	bool changed = initgroups(config->user, gid) == 0 && setresgid(gid, gid, gid) == 0 &&
+		       setresuid(uid, uid, uid) == 0;
+
+	if (!changed)
+		fault_set(fault, "cannot become user %s: %m; start macsecd as root, or remove user",
+			  config->user);
+	else if (folder >= 0 && faccessat(folder, ".", R_OK | W_OK, AT_EACCESS) != 0)
+		changed = fault_set(fault,
+				    "user %s cannot write the journal in %s: %m; give state_dir a "
+				    "folder of its own, or let that user write to this one",
+				    config->user, config->state_dir);
+	if (folder >= 0)
+		close(folder);
+	/* A change of user sets this to the system's choice. */
+	prctl(PR_SET_DUMPABLE, 0);
+	return changed;
+}
+
+static void log_privileges(void)
+{
+	char list[ARRAY_SIZE(names) * sizeof(" CAP_DAC_READ_SEARCH")];
+	char *end = list;
+
+	for (size_t capability = 0; capability < ARRAY_SIZE(names); capability++)
+		if (kept >> capability & 1)
+			end = stpcpy(stpcpy(end, " "), names[capability]);
+	log_info("going on as uid %u, with%s", geteuid(), kept ? list : " no capabilities");
+}
+
+bool privilege_drop(const struct config *config, const char *later_file, struct fault *fault)
+{
+	const uint64_t permitted = permitted_capabilities();
+	uint64_t needs = needs_of_keys() | needs_of_offload(config);
+	bool everywhere = threads_each(forgo_new_privileges);
+
+	if (config->user && !become_user(config, fault))
+		return false;
+
+	/* With none in effect, trying a file shows whether it needs one. */
+	set_capabilities(permitted, 0);
+	needs |= needs_of_files(config, later_file);
+	for (size_t i = 0; i < config->port_count; i++)
+		needs |= needs_of_port(&config->ports[i]);
+
+	kept = needs & permitted;
+	everywhere &= threads_each(keep_only_the_needed);
+	if (!everywhere)
+		log_warning("some thread did not give up its capabilities; is /proc mounted?");
+	log_privileges();
+	return true;
+}
