@@ -26,17 +26,16 @@ static const char *folder_from(const char *variable)
 	return folder && folder[0] == '/' ? folder : NULL;
 }
 
-/* Defaults are those of whoever started the program, so a reload finds them the same under `user`.
- */
+static uid_t pinned_user = (uid_t)-1;
+
+void config_pin_defaults(void)
+{
+	pinned_user = geteuid();
+}
+
 static uid_t first_user(void)
 {
-	static uid_t uid;
-	static bool known;
-
-	if (!known)
-		uid = geteuid();
-	known = true;
-	return uid;
+	return pinned_user != (uid_t)-1 ? pinned_user : geteuid();
 }
 
 static const char *home_folder(void)

@@ -65,9 +65,4 @@ void read_bypass(struct reader *reader, const struct node *list, struct link_con
 		else if (!reader_claim(reader, node, "bypass %x of %p", ethertype, link))
 			link->bypass[link->bypass_count++] = ethertype;
 	}
-	if (link->bypass_count > 0)
-		reader_warn(
-			reader, list->at,
-			"frames of these EtherTypes cross in the clear, and anyone on the path can "
-			"forge them; list only what the LAN can take from strangers");
 }

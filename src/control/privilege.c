@@ -174,6 +174,7 @@ static bool become_user(const struct config *config, struct fault *fault)
 
 	int folder = may_use_journal(config) ? store_give_folder(config->state_dir, uid, gid) : -1;
 
+	config_pin_defaults();
 	/* glibc applies each of these to every thread. */
 	bool changed = initgroups(config->user, gid) == 0 && setresgid(gid, gid, gid) == 0 &&
 		       setresuid(uid, uid, uid) == 0;

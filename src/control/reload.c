@@ -55,6 +55,9 @@ static void commit(struct link *link, const struct change *change, bool now)
 		agreement_end_grace(link->agreement);
 	if (exposure)
 		log_warning("link %s is unprotected: %s", link->config->name, exposure);
+	for (size_t i = 0; i < link->config->bypass_count; i++)
+		log_info("link %s: EtherType 0x%04x bypasses it, in the clear and unverified",
+			 link->config->name, link->config->bypass[i]);
 	if (link_usable_mtu(link) != usable_mtu)
 		supervise_mtu(link);
 	supervise_link(link);

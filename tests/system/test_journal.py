@@ -101,7 +101,7 @@ def test_a_key_that_takes_over_its_peers_nonces_goes_on_above_the_peers_pns(
     else:
         pair.a.reload()
     pair.host_a.send(numbered(0))
-    assert wire_pn(pair.from_a.receive(1)[0]) == 51
+    assert wire_pn(pair.from_a.receive(1)[0]) == 51 + (1 << 24)
     assert "a new key would be safer" in pair.a.log
 
 

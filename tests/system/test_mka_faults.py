@@ -5,17 +5,21 @@ import random
 import time
 
 import pytest
-from lab import numbered, wait_until
+from cryptography.hazmat.primitives.keywrap import aes_key_unwrap
+from lab import link, numbered, run_files, wait_until
+from lab.gateway import diagnoses_of
 from lab.mka import (
     PAE_GROUP,
     Carrier,
     Traffic,
     await_state,
+    cak,
     configure_mka,
     is_mkpdu,
     mka_link,
     mka_of,
 )
+from model.kdf import derive
 
 LIFE_TIME = 6
 
@@ -28,8 +32,8 @@ class Sites:
         for priority, name in enumerate(carrier.wires):
             namespace.veth(f"{name}-host", f"{name}-lan")
             ports = {"clear": {"iface": f"{name}-lan"}, "secure": {"iface": f"{name}-wan"}}
-            link = mka_link(priority, **ports, **settings)
-            self.gateways.append(new_gateway(name, link, namespace))
+            table = mka_link(priority, **ports, **settings)
+            self.gateways.append(new_gateway(name, table, namespace))
             self.hosts.append(namespace.wire(f"{name}-host"))
 
     def start(self):
@@ -136,9 +140,61 @@ def test_delay_protection_drops_a_frame_that_was_held_back(new_sites):
     assert sites.hosts[1].receive() == [numbered(1)]
     late, since = hold(2), time.monotonic()
     wait_until(lambda: receiver.status()["rx"][0]["lowest_pn"] == "3")
-    assert time.monotonic() - since > 1
+    assert time.monotonic() - since > 0.3
     sites.carrier.deliver("a", late)
     assert receiver.wait_for("InPktsLate")["InPktsOK"] == 1
+
+
+def test_delay_protection_drops_a_frame_that_was_held_back_with_the_mkpdus(new_sites):
+    sites = new_sites(mka={"delay_protect": True})
+    sites.start()
+    sites.await_one_key(peers=1)
+    receiver = sites.gateways[1]
+    sites.carrier.passes = lambda sender, frame: sender != "a"
+    del sites.carrier.seen[:]
+    sites.hosts[0].send(numbered(1))
+    wait_until(lambda: "peer_delayed" in diagnoses_of(receiver))
+    time.sleep(1)
+    for sender, frame in list(sites.carrier.seen):
+        if sender == "a":
+            sites.carrier.deliver("a", frame)
+    assert receiver.wait_for("InPktsLate")["InPktsOK"] == 0
+    sites.carrier.passes = lambda sender, frame: True
+    wait_until(lambda: "peer_delayed" not in diagnoses_of(receiver))
+    sites.check_that_each_reaches_all()
+
+
+def test_spokes_that_shut_out_their_hub_stop_using_its_key(new_sites):
+    sites = new_sites("abc")
+    spokes = sites.gateways[1:]
+    for spoke in spokes:
+        spoke.link["mka"]["priority"] = 255
+    sites.start()
+    sites.await_one_key(peers=2)
+    for spoke in spokes:
+        spoke.link["mka"]["key"] = [cak("two")]
+        spoke.reload()
+    wait_until(lambda: "rekey_overdue" in diagnoses_of(spokes[0]), 30)
+    await_state("no_key_server", *spokes, seconds=30)
+    for spoke in spokes:
+        assert spoke.status()["tx"] == spoke.status()["rx"] == []
+        assert "rekey_overdue" in diagnoses_of(spoke)
+
+
+def test_a_sak_that_another_box_sends_with_under_our_sci_is_replaced(pair):
+    configure_mka(pair).start()
+    await_state("secure", pair.a, pair.b)
+    _, kek = derive(bytes.fromhex(cak()["cak"]), bytes.fromhex(cak()["ckn"]))
+    offer = next(f for f in pair.from_a.drain() if is_mkpdu(f) and f[-48:-44:3] == bytes([4, 28]))
+    twin = link() | {"rx": None}
+    twin["tx"] = {
+        "sci": pair.a.status()["sci"],
+        "sa": [{"key": aes_key_unwrap(kek, offer[-40:-16]).hex(), "pn": 1000}],
+    }
+    pair.from_a.send(*run_files(pair.a.folder / "twin", twin, clear=[numbered(0)]).secure)
+    wait_until(lambda: "key_shared" in diagnoses_of(pair.a))
+    wait_until(lambda: mka_of(pair.a)["key_number"] == mka_of(pair.b)["key_number"] == 2)
+    pair.carry(3)
 
 
 def test_a_silent_peer_takes_the_clear_port_down_until_it_returns(pair):

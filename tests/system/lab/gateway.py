@@ -26,6 +26,11 @@ def wait_until(condition, seconds=20, what="the condition"):
     return value
 
 
+def diagnoses_of(gateway, index=0):
+    """The text of each of a link's diagnoses, by its code."""
+    return {each["code"]: each["text"] for each in gateway.status(index)["diagnoses"]}
+
+
 class Gateway:
     """Edit `links` and `daemon` in place: start() and reload() write them out."""
 

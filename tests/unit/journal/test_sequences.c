@@ -384,7 +384,7 @@ static void try_all(const struct setup *setup, enum way way, unsigned int action
 
 static void report(void)
 {
-	print_message("%" PRIu64 " sequences, %" PRIu64 " frames delivered, %" PRIu64
+	print_message("# %" PRIu64 " sequences, %" PRIu64 " frames delivered, %" PRIu64
 		      " nonces excused\n",
 		      sequence_count, delivery_count, excused_count);
 	assert_true(delivery_count > sequence_count);

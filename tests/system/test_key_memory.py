@@ -1,0 +1,113 @@
+"""A key in use is only in locked memory. A retired one is nowhere, not even in a register."""
+
+import json
+import signal
+import subprocess
+
+import pytest
+from cryptography.hazmat.primitives.keywrap import aes_key_unwrap
+from lab import BUILD, SCI_A, SCI_B, link, mirror, numbered, sa, wait_until
+from lab.memory import memory_of, registers_of
+from lab.mka import await_state, cak, configure_mka, is_mkpdu
+from model.kdf import derive
+from model.xsalsa20 import hsalsa20
+
+
+def every_kernel():
+    listing = subprocess.run([BUILD / "macsecctl", "ciphers", "--json"], capture_output=True)
+    return [(s["name"], kernel) for s in json.loads(listing.stdout) for kernel in s["kernels"]]
+
+
+def forms_of(key):
+    """Whole, as text, and as kernels spread it: each word across lanes, and under HMAC's pads."""
+    forms = {key[at : at + 8] for at in range(0, len(key), 8)} | {key.hex().encode()[:16]}
+    forms |= {form[::-1] for form in forms} | {bytes(b ^ pad for b in key[:8]) for pad in b"\x36\x5c"}
+    return forms | {key[at : at + 4] * 2 for at in range(0, len(key), 4)}
+
+
+def found_in(data, forms):
+    return [form.hex() for form in forms if form in data]
+
+
+def check_only_locked(gateway, forms):
+    locked, unlocked = memory_of(gateway.process.pid)
+    assert found_in(locked, forms), "the search is blind"
+    assert found_in(unlocked, forms) == []
+
+
+def await_gone(gateway, forms):
+    def gone():
+        pid = gateway.process.pid
+        return not found_in(b"".join([*memory_of(pid), registers_of(pid)]), forms)
+
+    wait_until(gone, 10, "the absence of old keys")
+
+
+def carry_bursts(pair):
+    """Wide kernels run only on frames that arrive together."""
+    frames = [numbered(i, length) for i, length in enumerate([60] * 16 + [1514, 590, 200] * 5)]
+    for source, sink in (pair.host_a, pair.host_b), (pair.host_b, pair.host_a):
+        pair.a.process.send_signal(signal.SIGSTOP)
+        source.send(*frames)
+        pair.a.process.send_signal(signal.SIGCONT)
+        assert sink.receive(len(frames)) == frames
+
+
+def keyed(cipher, kernel, label):
+    table = link(cipher, kernel=kernel)
+    table["tx"]["sa"] = [sa(f"{label} out", cipher, ssci=1)]
+    table["rx"][0]["sa"] = [sa(f"{label} in", cipher, ssci=2)]
+    return table
+
+
+def forms_in(table):
+    forms = set()
+    for channel, sci in (table["tx"], SCI_A), (table["rx"][0], SCI_B):
+        key = bytes.fromhex(channel["sa"][0]["key"])
+        forms |= forms_of(key)
+        if table["cipher"] == "xsalsa20-poly1305":  # Its subkey serves for the whole SA.
+            forms |= forms_of(hsalsa20(key, bytes.fromhex(sci) + bytes(8)))
+    return forms
+
+
+def test_static_keys_under_every_kernel(pair):
+    pair.a.daemon["workers"] = [0, 1]
+    for number, (cipher, kernel) in enumerate(every_kernel()):
+        print(cipher, kernel)
+        table = keyed(cipher, kernel, number)
+        pair.configure(table, mirror(table))
+        if number == 0:
+            pair.start()
+        pair.a.reload(), pair.b.reload()
+        carry_bursts(pair)
+        check_only_locked(pair.a, forms_in(table))
+        pair.configure(keyed(cipher, kernel, f"after {number}")).a.reload()
+        await_gone(pair.a, forms_in(table))
+
+
+def test_a_key_in_a_file_that_was_refused(pair):
+    pair.start()
+    pair.configure(keyed("gcm-aes-128", "no such kernel", "refused"))
+    assert pair.a.reload(check=False).returncode == 2
+    await_gone(pair.a, forms_in(pair.a.link))
+
+
+def sak_in(frames, kek):
+    """An offer for a 256-bit suite ends with the wrapped SAK, and then the ICV."""
+    offer = next(f for f in frames if is_mkpdu(f) and f[-72:-68:3] == bytes([4, 52]))
+    return aes_key_unwrap(kek, offer[-56:-16])
+
+
+@pytest.mark.parametrize("role", ["a", "b"], ids=["key server", "member"])
+def test_a_cak_and_all_that_came_from_it(pair, role):
+    old, gateway = cak("old", 256), getattr(pair, role)
+    configure_mka(pair, cipher="gcm-aes-256", mka={"key": [old]}).start()
+    await_state("secure", pair.a, pair.b)
+    carry_bursts(pair)
+    secret, name = bytes.fromhex(old["cak"]), bytes.fromhex(old["ckn"])
+    ick, kek = derive(secret, name)
+    forms = set().union(*map(forms_of, [secret, ick, kek, sak_in(pair.from_a.drain(), kek)]))
+    check_only_locked(gateway, forms)
+    configure_mka(pair, cipher="gcm-aes-256", mka={"key": [cak("new", 256)]})
+    pair.a.reload(), pair.b.reload()
+    await_gone(gateway, forms)
