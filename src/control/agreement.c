@@ -277,6 +277,8 @@ static void set_floors(struct agreement *agreement)
 
 static void decide(struct agreement *agreement)
 {
+	const struct link *link = agreement->link;
+
 	note_pns(agreement);
 	mka_advance(agreement->mka, clock_ms(), time(NULL));
 
@@ -284,8 +286,11 @@ static void decide(struct agreement *agreement)
 	if (!publish_sas(agreement))
 		return;
 	set_floors(agreement);
+	dataplane_close_at(link->daemon->dataplane, link->index,
+			   mka_transmit_limit_ms(agreement->mka),
+			   mka_receive_limit_ms(agreement->mka));
 	mka_transmit(agreement->mka);
-	agreement_log_changes(agreement->mka, agreement->link->config->name, &agreement->logged);
+	agreement_log_changes(agreement->mka, link->config->name, &agreement->logged);
 }
 
 void agreement_poll(struct agreement *agreement)

@@ -302,7 +302,7 @@ static void report_agreement(json_t *list, const struct link *link)
 	if (status.has_late_peer &&
 	    say(&words,
 		"delay protection refuses all frames from %s, whose MKPDUs are late or lost; it "
-		"needs a round trip under 1 s",
+		"needs a round trip under 0.8 s",
 		sci_text(status.late_sci).text))
 		report(list, "peer_delayed", words.text);
 }

@@ -28,8 +28,8 @@ static const char *const names[] = {
 	[CAP_PERFMON] = "CAP_PERFMON",           [CAP_BPF] = "CAP_BPF",
 };
 
-/* Linux holds capabilities for each thread, so signal handlers read this. */
-static _Atomic uint64_t kept;
+/* Linux holds capabilities for each thread, so signal handlers read these. */
+static _Atomic uint64_t kept, in_effect;
 
 static uint64_t permitted_capabilities(void)
 {
@@ -65,12 +65,12 @@ static bool keep_only_the_needed(void)
 {
 	uint64_t permitted = kept & permitted_capabilities();
 
-	return set_capabilities(permitted, permitted & ~CAP(DAC_READ_SEARCH));
+	return set_capabilities(permitted, permitted & in_effect);
 }
 
 void privilege_to_read(bool on)
 {
-	set_capabilities(kept, on ? kept : kept & ~CAP(DAC_READ_SEARCH));
+	set_capabilities(kept, on ? kept : in_effect);
 }
 
 static bool is_denied(const char *path, int mode)
@@ -87,10 +87,8 @@ static bool may_not_write_or_make(const char *path)
 }
 
 /* What it takes to make a lost device again, and to take a clear port down. */
-static uint64_t needs_of_port(const struct port_config *port)
+static uint64_t needs_of_port(const struct port_config *port, bool named_user)
 {
-	const bool root = geteuid() == 0;
-
 	switch (port->kind) {
 	case PORT_IFACE:
 		return port->secure ? 0 : CAP(NET_ADMIN);
@@ -100,13 +98,13 @@ static uint64_t needs_of_port(const struct port_config *port)
 	case PORT_XDP: /* libxdp looks its programs up by number, and pins them under /sys/fs/bpf.
 			*/
 		return CAP(NET_ADMIN) | CAP(NET_RAW) | CAP(BPF) | CAP(PERFMON) | CAP(SYS_ADMIN) |
-		       (root ? 0 : CAP(DAC_OVERRIDE));
+		       (geteuid() == 0 ? 0 : CAP(DAC_OVERRIDE));
 	case PORT_PCI: /* Some drivers work through a kernel interface. */
 		return CAP(NET_ADMIN) | CAP(NET_RAW);
 	case PORT_VDEV: /* Those too, or through a socket that any user may own. */
-		return CAP(NET_ADMIN) | CAP(NET_RAW) | (root ? CAP(DAC_OVERRIDE) : 0);
+		return CAP(NET_ADMIN) | CAP(NET_RAW) | (named_user ? 0 : CAP(DAC_OVERRIDE));
 	case PORT_MEMIF:
-		return root && !port->memif_server ? CAP(DAC_OVERRIDE) : 0;
+		return !named_user && !port->memif_server ? CAP(DAC_OVERRIDE) : 0;
 	default:
 		return 0;
 	}
@@ -120,26 +118,30 @@ static bool may_use_journal(const struct config *config)
 	return false;
 }
 
-/* Root could always reload any file. Another user keeps that right only if its files need it. */
-static uint64_t needs_of_files(const struct config *config, const char *later_file)
+static bool must_override(const struct config *config, const char *later_file)
 {
-	if (geteuid() == 0) {
-		bool overrides =
-			(may_use_journal(config) && may_not_write_or_make(config->state_dir)) ||
-			(later_file && may_not_write_or_make(later_file));
+	/* Under `user`, become_user() has seen to the journal. */
+	return (!config->user && may_use_journal(config) &&
+		may_not_write_or_make(config->state_dir)) ||
+	       (later_file && may_not_write_or_make(later_file));
+}
 
-		return CAP(DAC_READ_SEARCH) | (overrides ? CAP(DAC_OVERRIDE) : 0);
-	}
+/* A reload may name any file that it could before. Under `user`, only if the present ones need it.
+ */
+static bool must_read_any_file(const struct config *config)
+{
+	if (!config->user)
+		return true;
 	for (const struct config_file *file = config->files; file; file = file->next) {
 		if (!is_denied(file->path, R_OK))
 			continue;
-		if (config->user)
-			log_warning("user %s cannot read %s, so reloads keep the right to read any "
-				    "file; let that user read the site file and its keys",
-				    config->user, file->path);
-		return CAP(DAC_READ_SEARCH);
+		log_warning(
+			"user %s cannot read %s, so reloads keep the right to read any file; let "
+			"that user read the site file and its keys",
+			config->user, file->path);
+		return true;
 	}
-	return 0;
+	return false;
 }
 
 /* A reload locks memory for its keys, which takes either no limit or the capability. */
@@ -174,6 +176,12 @@ static bool become_user(const struct config *config, struct fault *fault)
 
 	int folder = may_use_journal(config) ? store_give_folder(config->state_dir, uid, gid) : -1;
 
+	for (const struct port_config *port = config->ports;
+	     port < config->ports + config->port_count; port++)
+		if (port->kind == PORT_MEMIF && port->memif_server &&
+		    lchown(port->device, uid, gid) != 0)
+			log_warning("%s: cannot give the socket to %s: %m", port->name,
+				    config->user);
 	config_pin_defaults();
 	/* glibc applies each of these to every thread. */
 	bool changed = initgroups(config->user, gid) == 0 && setresgid(gid, gid, gid) == 0 &&
@@ -216,11 +224,15 @@ bool privilege_drop(const struct config *config, const char *later_file, struct 
 
 	/* With none in effect, trying a file shows whether it needs one. */
 	set_capabilities(permitted, 0);
-	needs |= needs_of_files(config, later_file);
+	needs |= must_override(config, later_file) ? CAP(DAC_OVERRIDE) : 0;
 	for (size_t i = 0; i < config->port_count; i++)
-		needs |= needs_of_port(&config->ports[i]);
+		needs |= needs_of_port(&config->ports[i], config->user);
 
-	kept = needs & permitted;
+	/* A container often has only the wider of the two. */
+	uint64_t reading = permitted & CAP(DAC_READ_SEARCH) ?: CAP(DAC_OVERRIDE);
+
+	in_effect = needs & permitted;
+	kept = in_effect | (must_read_any_file(config) ? reading & permitted : 0);
 	everywhere &= threads_each(keep_only_the_needed);
 	if (!everywhere)
 		log_warning("some thread did not give up its capabilities; is /proc mounted?");

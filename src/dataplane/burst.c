@@ -83,11 +83,16 @@ static void drop_other_links_vlans(struct burst *burst)
 {
 	const struct path *path = burst->path;
 
-	for (struct macsec_frame *frame = burst->frames; frame < burst->frames + burst->count;
-	     frame++)
-		if (leaves(frame) &&
-		    vlan_is_anothers(path->clear_links, &path->route->outbound, frame))
+	for (unsigned int i = 0; i < burst->count; i++) {
+		struct macsec_frame *frame = &burst->frames[i];
+
+		if (!leaves(frame))
+			continue;
+		frame_pad(frame,
+			  MIN_FRAME_BYTES); /* Padding can complete a tag that was cut short. */
+		if (vlan_is_anothers(path->clear_links, &path->route->outbound, frame))
 			frame->verdict = LINK_WRONG_VLAN;
+	}
 }
 
 static void update_mbuf(struct rte_mbuf *mbuf, const struct macsec_frame *frame)

@@ -17,6 +17,13 @@ void dataplane_publish(struct dataplane *dataplane, size_t link, const struct li
 	dataplane->routes[link].rules = rules;
 }
 
+void dataplane_close_at(struct dataplane *dataplane, size_t link, uint64_t outbound_ms,
+			uint64_t inbound_ms)
+{
+	dataplane->routes[link].outbound.closes_ms = outbound_ms;
+	dataplane->routes[link].inbound.closes_ms = inbound_ms;
+}
+
 void dataplane_grace_begin(struct dataplane *dataplane, struct dataplane_grace *grace)
 {
 	*grace = (struct dataplane_grace){.token = rte_rcu_qsbr_start(dataplane->workshop.readers)};

@@ -56,6 +56,14 @@ bool dataplane_destroy(struct dataplane *dataplane);
 /** Bursts pulled from now on follow @p rules. Free the old ones only after a grace period. */
 void dataplane_publish(struct dataplane *dataplane, size_t link, const struct link_rules *rules);
 
+/**
+ * Has the workers drop a link's outbound and inbound frames from these times of clock_ms(), or
+ * never for UINT64_MAX. Control keeps putting that off, so a key's time limits hold even if it
+ * stalls.
+ */
+void dataplane_close_at(struct dataplane *dataplane, size_t link, uint64_t outbound_ms,
+			uint64_t inbound_ms);
+
 /** Begins a grace period. There is one at a time. */
 void dataplane_grace_begin(struct dataplane *dataplane, struct dataplane_grace *grace);
 

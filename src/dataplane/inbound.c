@@ -14,6 +14,7 @@ static void transform(struct burst *burst, struct macsec_scratch *scratch)
 	burst_describe(burst);
 	burst_mark(burst, &rules->eapol_ethertype, rules->eapol_ethertype != 0, LINK_MKPDU);
 	burst_mark(burst, rules->bypass, rules->bypass_count, LINK_BYPASSED);
+	burst_drop_if_closed(burst, MACSEC_IN_LATE);
 
 	struct parse_findings findings = secy_parse(rules->secy, burst->frames, burst->count);
 

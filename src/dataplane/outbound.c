@@ -33,6 +33,7 @@ static void admit(struct burst *burst)
 	burst_describe(burst);
 	fit_lengths(burst);
 	burst_mark(burst, rules->bypass, rules->bypass_count, LINK_BYPASSED);
+	burst_drop_if_closed(burst, MACSEC_OUT_NO_SA);
 	secy_number(rules->secy, burst->frames, burst->count);
 }
 

@@ -40,7 +40,10 @@ static bool worth_another_try(struct outlet *outlet)
 	return !is_longer_ago(outlet->mkpdus_refused_since, MKPDU_PATIENCE_MS);
 }
 
-/* Under overload data fills the queue, so MKPDUs get the first room that opens. */
+/*
+ * Under overload data fills the queue, so MKPDUs get the first try at any room that opens.
+ * @return false if data must wait. One that was turned away holds none up: it may never be taken.
+ */
 static bool send_mkpdus(struct outlet *outlet)
 {
 	struct port *port = outlet->port;
@@ -52,7 +55,7 @@ static bool send_mkpdus(struct outlet *outlet)
 			outlet->mkpdus_refused_since = 0;
 		} else if (!sent.refused || worth_another_try(outlet)) {
 			outlet->urgent = mbuf;
-			return false;
+			return sent.refused;
 		} else {
 			shared_add(&outlet->refused, 1);
 			rte_pktmbuf_free(mbuf);

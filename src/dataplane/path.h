@@ -2,6 +2,7 @@
 #ifndef MACSECD_DATAPLANE_PATH_H
 #define MACSECD_DATAPLANE_PATH_H
 
+#include "src/common/clock.h"
 #include "src/dataplane/dataplane.h"
 #include "src/dataplane/outlet.h"
 #include "src/dataplane/vlan.h"
@@ -20,6 +21,7 @@ struct path {
 	struct attachment_config exit;
 	struct outlet *outlet;
 	const struct vlan_map *clear_links; /**< Inbound, if links share the clear port; or NULL. */
+	_Atomic uint64_t closes_ms;         /**< See dataplane_close_at(). */
 
 	/* Bursts commit one at a time, so these have a single writer however many workers run. */
 	_Alignas(RTE_CACHE_LINE_SIZE) struct macsec_counters counters;
@@ -82,6 +84,21 @@ void burst_describe(struct burst *burst);
 
 /** Gives @p verdict to each pending frame that has one of these EtherTypes. */
 void burst_mark(struct burst *burst, const uint16_t *ethertypes, size_t count, uint8_t verdict);
+
+/** Gives @p verdict to each pending frame, if the time to close the path has come. */
+static inline void burst_drop_if_closed(struct burst *burst, uint8_t verdict)
+{
+	uint64_t closes_ms = burst->path->closes_ms;
+
+	if (likely(closes_ms == UINT64_MAX) || clock_ms() < closes_ms)
+		return;
+	for (unsigned int i = 0; i < burst->count; i++) {
+		if (burst->frames[i].verdict == MACSEC_PENDING) {
+			burst->frames[i].verdict = verdict;
+			burst->frames[i].text_bytes = 0; /* Evidence, for a late frame. */
+		}
+	}
+}
 
 /** Drops the frames marked LINK_BYPASSED that are over the path's rate. */
 void burst_limit_bypass(struct burst *burst);

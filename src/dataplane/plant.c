@@ -97,6 +97,7 @@ static bool lay_path(struct workshop *workshop, struct route *route, struct path
 		     const struct attachment_config *entry, const struct attachment_config *exit)
 {
 	path->route = route;
+	path->closes_ms = UINT64_MAX;
 	path->entry = *entry;
 	path->exit = *exit;
 	path->outlet = &workshop->outlets[exit->port];

@@ -222,13 +222,12 @@ static struct history history_of(struct marks *marks, const struct record *own, 
 		if (record->sent_pn > 0)
 			history.first_pn = MIN(history.first_pn, record->first_pn);
 		history.shared |= record->flags & RECORD_SHARED;
+		history.had_peer |= record->id.kind == RECORD_OLD_PEER;
 		/* Format 1 kept no peer's SSCI, so one that is new to us may have been any peer's.
 		 */
 		if (record->id.kind == RECORD_OLD_PEER &&
-		    (record->id.sender == sci || !(own->flags & RECORD_SENDING))) {
+		    (record->id.sender == sci || !(own->flags & RECORD_SENDING)))
 			old_peers_pn = MAX(old_peers_pn, record->high_pn);
-			history.had_peer = true;
-		}
 	}
 	history.had_peer |= own->flags & RECORD_RECEIVED;
 	history.taken_over =
@@ -365,12 +364,14 @@ static uint64_t old_replay_mark(const struct marks *marks, const struct static_s
 
 static bool add_receiver(struct marks *marks, struct record *record, const struct static_sa *sa)
 {
+	if (!(record->flags & RECORD_RECEIVED)) {
+		record->replay_pn = old_replay_mark(marks, sa);
+		record->high_pn = MAX(record->high_pn, record->replay_pn);
+	}
+
 	uint64_t noted_pn = marks->live_input ? record->replay_pn : 0;
-	uint64_t old_pn = marks->live_input && !(record->flags & RECORD_RECEIVED)
-				  ? old_replay_mark(marks, sa)
-				  : 0;
 	struct receiver *receiver = malloc(sizeof(*receiver));
-	struct rx_state *state = receiver ? rx_state_create(MAX(noted_pn, old_pn)) : NULL;
+	struct rx_state *state = receiver ? rx_state_create(noted_pn) : NULL;
 
 	if (!state) {
 		free(receiver);

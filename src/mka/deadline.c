@@ -3,6 +3,8 @@
  * and forge under it, so it gets a deadline once that CAK is no longer valid, or once a member that
  * held it has left. Peers' reports keep a SAK alive, but nothing moves its deadline.
  */
+#include <sys/param.h>
+
 #include "src/mka/kay.h"
 
 static void limit(const struct mka *mka, struct slot *slot, uint64_t deadline_ms)
@@ -73,14 +75,34 @@ bool deadline_rekey_overdue(const struct mka *mka)
 	return mka->rekey_due && mka->now_ms - mka->rekey_due_ms >= MKA_REKEY_PATIENCE_MS;
 }
 
-/* A rekey that became overdue stays so when the old SAK ends, until there is a new one. */
+uint64_t mka_transmit_limit_ms(const struct mka *mka)
+{
+	return mka->transmitting && mka->transmitting->deadline_ms != NEVER
+		       ? mka->transmitting->deadline_ms + MKA_SLACK_MS
+		       : NEVER;
+}
+
+uint64_t mka_receive_limit_ms(const struct mka *mka)
+{
+	uint64_t limit_ms = NEVER;
+
+	for_each_slot(slot, mka)
+		limit_ms = MIN(limit_ms, MIN(slot->deadline_ms, delay_limit_ms(slot)));
+	return limit_ms == NEVER ? NEVER : limit_ms + MKA_SLACK_MS;
+}
+
+/* A rekey stays due when the old SAK is cut off or it is overdue already, until there is a new one.
+ */
 void deadline_watch_rekey(struct mka *mka)
 {
 	const struct slot *current = mka->transmitting;
-	bool due = current ? current != mka->latest || current->deadline_ms != NEVER ||
-				     slots_want_rekey(mka)
-			   : deadline_rekey_overdue(mka);
+	bool due = mka->cut_off || deadline_rekey_overdue(mka);
 
+	if (current) {
+		mka->cut_off = false;
+		due = current != mka->latest || current->deadline_ms != NEVER ||
+		      slots_want_rekey(mka);
+	}
 	if (due && !mka->rekey_due)
 		mka->rekey_due_ms = mka->now_ms;
 	mka->rekey_due = due;

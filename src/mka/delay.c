@@ -49,19 +49,33 @@ void delay_hear(const struct mka *mka, struct slot *slot, size_t index, const st
 }
 
 /* Nobody sends with a SAK before its server does, so until then it needs no reports. */
+static uint64_t timely_until_ms(const struct slot *slot, size_t index)
+{
+	const struct holder *holder = &slot->holders[index];
+
+	return holder->delay_protect
+		       ? MAX(holder->reported_ms, slot->unused_ms) + MKA_REPORT_LIFE_MS
+		       : NEVER;
+}
+
+uint64_t delay_limit_ms(const struct slot *slot)
+{
+	uint64_t limit_ms = NEVER;
+
+	for (size_t i = 0; i < slot->sak.sender_count; i++)
+		if (!slot->sak.senders[i].late)
+			limit_ms = MIN(limit_ms, timely_until_ms(slot, i));
+	return limit_ms;
+}
+
 void delay_advance(const struct mka *mka, struct slot *slot)
 {
 	struct pn_sample *newest = &slot->samples[PN_SAMPLES - 1];
 
 	if (slot->server_sci == mka->settings.sci && !slot->retire_ms)
 		slot->unused_ms = mka->now_ms;
-	for (size_t i = 0; i < slot->sak.sender_count; i++) {
-		const struct holder *holder = &slot->holders[i];
-		uint64_t known_ms = MAX(holder->reported_ms, slot->unused_ms);
-
-		slot->sak.senders[i].late =
-			holder->delay_protect && mka->now_ms - known_ms >= MKA_REPORT_LIFE_MS;
-	}
+	for (size_t i = 0; i < slot->sak.sender_count; i++)
+		slot->sak.senders[i].late = mka->now_ms >= timely_until_ms(slot, i);
 	if (mka->now_ms - newest->taken_ms < MKA_REPORT_LAG_MS / (PN_SAMPLES - 1))
 		return;
 	memmove(slot->samples, slot->samples + 1, (PN_SAMPLES - 1) * sizeof(*newest));

@@ -65,6 +65,7 @@ struct mka {
 	uint64_t generation;
 	uint64_t rekey_serial; /**< The operator wants a SAK after this one. */
 	uint64_t served_ms;    /**< When we last had no cause to wait for a key server. */
+	bool cut_off; /**< The SAK that we sent with has met its deadline, and has no successor. */
 	bool rekey_due;        /**< The SAK that we send with should be replaced, */
 	uint64_t rekey_due_ms; /**< and since when. */
 
@@ -143,6 +144,9 @@ bool deadline_rekey_overdue(const struct mka *mka);
 /** Takes what @p peer, the slot's sender at @p index, last said. */
 void delay_hear(const struct mka *mka, struct slot *slot, size_t index, const struct peer *peer);
 void delay_advance(const struct mka *mka, struct slot *slot);
+
+/** When the next sender becomes late unless it is heard, or NEVER. */
+uint64_t delay_limit_ms(const struct slot *slot);
 uint64_t delay_pn_to_report(const struct mka *mka, const struct slot *slot);
 
 /** The longest silence that delay protection allows, or NEVER. */

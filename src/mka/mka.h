@@ -109,6 +109,12 @@ const struct mka_sak *mka_sak(const struct mka *mka, unsigned int an);
 /** The one of those to transmit with, or NULL. One that is chosen again must keep its PN. */
 const struct mka_sak *mka_transmit_sak(const struct mka *mka);
 
+/** If no further turn comes, when sending must stop, to keep a SAK's deadline; or UINT64_MAX. */
+uint64_t mka_transmit_limit_ms(const struct mka *mka);
+
+/** Likewise for receiving, which must also keep to delay protection. */
+uint64_t mka_receive_limit_ms(const struct mka *mka);
+
 /** Makes a new SAK, or asks the key server for one. @return false if there is none to replace. */
 bool mka_rekey(struct mka *mka);
 

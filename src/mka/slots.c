@@ -157,6 +157,7 @@ void slots_expire(struct mka *mka)
 
 	for_each_slot(slot, mka) {
 		deadline_follow_members(mka, slot);
+		mka->cut_off |= slot == current && mka->now_ms >= slot->deadline_ms;
 		if (mka->now_ms >= slot->expires_ms || mka->now_ms >= slot->deadline_ms ||
 		    (retire && slot != current))
 			empty(mka, slot);

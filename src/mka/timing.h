@@ -3,8 +3,10 @@
 #define MACSECD_MKA_TIMING_H
 
 enum {
-	/** The caller's period. A limit is acted on at most this late. */
+	/** The caller's period. */
 	MKA_TURN_MS = 100,
+	/** How late a turn may act on a limit, before the workers close the link without it. */
+	MKA_SLACK_MS = 2 * MKA_TURN_MS,
 
 	/* 802.1X Table 9-3 */
 	MKA_HELLO_MS = 2000,
@@ -15,7 +17,7 @@ enum {
 	/** The promise: how long a SAK may outlive its CAK, or the departure of a member. */
 	MKA_REVOCATION_MS = 30000,
 	/** How long a CAK that has ended or been removed waits for peers to take up another. */
-	MKA_CAK_GRACE_MS = MKA_REVOCATION_MS - 2 * MKA_TURN_MS,
+	MKA_CAK_GRACE_MS = MKA_REVOCATION_MS - MKA_SLACK_MS,
 	/** What is left once we miss a member, whose delayed MKPDUs can hide that it has gone. */
 	MKA_DEPARTURE_GRACE_MS = MKA_CAK_GRACE_MS - MKA_LIFE_MS - MKA_HELLO_MS,
 	/** And if only the key server hears a member, so that the news may be hidden twice. */
@@ -28,12 +30,12 @@ enum {
 	/** wpa_supplicant may take two life times: it skips a SAK that falls due too soon. */
 	MKA_REKEY_PATIENCE_MS = 2 * MKA_LIFE_MS + MKA_HELLO_MS,
 
-	/** The promise of delay protection, which is shared between the next two and a turn. */
+	/** The promise of delay protection, which is shared between the next two and the slack. */
 	MKA_MAX_DELAY_MS = 2000,
 	/** We report a PN that is at most this old, so frames may trail our MKPDUs by as much. */
 	MKA_REPORT_LAG_MS = 500,
 	/** A report counts for this long after we sent the MKPDU that it echoes. */
-	MKA_REPORT_LIFE_MS = MKA_MAX_DELAY_MS - MKA_REPORT_LAG_MS - MKA_TURN_MS,
+	MKA_REPORT_LIFE_MS = MKA_MAX_DELAY_MS - MKA_REPORT_LAG_MS - MKA_SLACK_MS,
 	/** Every second turn, so that a report's life has room for a round trip and some loss. */
 	MKA_REPORT_HELLO_MS = 3 * MKA_TURN_MS / 2,
 };

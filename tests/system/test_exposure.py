@@ -7,10 +7,11 @@ import signal
 import subprocess
 
 import pytest
-from lab import BUILD, link, mirror, numbered, run_files, sa, wait_until
+from lab import BUILD, SCI_A, link, mirror, numbered, run_files, sa, wait_until
 from lab.gateway import diagnoses_of
 from lab.mka import Traffic, await_state, cak, configure_mka, mka_of
 from lab.ports import wait_for_carrier
+from model.secy import Params, protect
 
 EXPOSURES = [
     {"protect": False, "allow_unprotected": True},
@@ -72,6 +73,15 @@ def test_a_peer_cannot_write_into_another_links_vlan(pair, own, other, inside, c
     assert pair.host_b.receive(1 + crosses) == expected[not crosses :]
     assert pair.b.wait_for("InPktsOK", 1 + crosses)["InPktsWrongVlan"] == (not crosses)
     assert ("wrong_vlan" in diagnoses_of(pair.b)) == (not crosses)
+
+
+def test_nor_by_a_tag_that_padding_completes(pair):
+    sender = Params("gcm-aes-128", bytes.fromhex(sa("wan a")["key"]), bytes.fromhex(SCI_A))
+    other = link(name="other", clear={"iface": "b-lan", "vlan": 200})
+    pair.b.links.append(other | {"secure": {"iface": "b-wan", "vlan": 7}})
+    pair.b.start()
+    pair.send_to_b(protect(numbered(0, 16, tags=tags(200)), sender))
+    pair.b.wait_for("InPktsWrongVlan")
 
 
 def sent_by(gateway, count):

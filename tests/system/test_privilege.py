@@ -56,6 +56,14 @@ def test_root_keeps_only_what_ports_and_reloads_need(pair):
     check_that_it_still_works(pair)
 
 
+def test_root_in_a_container_still_reads_another_users_key(pair):
+    use_key_file(pair.a, "wan a", owner=1234)
+    pair.namespace.prefix += ["setpriv", "--bounding-set=-dac_read_search"]
+    pair.start()
+    assert rights_of(pair.a) == (0, NET_ADMIN | DAC_OVERRIDE, NET_ADMIN)
+    check_that_it_still_works(pair)
+
+
 def test_root_still_writes_into_another_users_folders(pair):
     pair.a.state_dir.mkdir(0o700)
     for folder in pair.a.folder, pair.a.state_dir:
@@ -98,6 +106,7 @@ def test_a_user_with_files_of_its_own_keeps_nothing(public_folder, namespace, cl
     gateway.start()
     assert rights_of(gateway) == (NOBODY.pw_uid, 0, 0)
     assert (public_folder / "lan.sock").stat().st_mode & 0o777 == 0o600
+    assert (public_folder / "lan.sock").stat().st_uid == NOBODY.pw_uid
     use_key_file(gateway, "next", owner=NOBODY.pw_uid)
     gateway.reload()
     use_key_file(gateway, "not ours", owner=0)

@@ -397,7 +397,21 @@ TEST(the_marks_of_format_1_hold_though_it_knew_no_peers_ssci)
 	assert_true(journal_close(journal));
 
 	start_from_format_1();
+	assert_true(journal_close(journal));
+	journal = journal_open("state", false, &fault);
+	assert_int_equal(receive_frames(peer, 5), 0);
+	restart();
+	assert_int_equal(receive_frames(peer, 0), 1000);
+	assert_true(journal_close(journal));
+
+	start_from_format_1();
 	assert_int_equal(send_frames(1), 1001 + HANDOVER_GAP);
+	restart();
+
+	struct tx_state *taken_over = leased_sender();
+
+	assert_int_equal(taken_over->first_pn, 0); /* Or a replay of the peer's would stop it. */
+	tx_state_release(taken_over);
 	memset(params.key, 0x11, sizeof(params.key));
 	assert_int_equal(send_frames(1), 0x123456789 + 1);
 	assert_true(journal_close(journal));

@@ -179,6 +179,7 @@ void promises_check(const struct node *node)
 	const struct lan *lan = node->lan;
 	const int64_t unix_time = LAN_EPOCH + lan->now_ms / 1000 + node->clock_error;
 	const uint64_t until_ms = lan->now_ms + LAN_TICK_MS;
+	const uint64_t closes_ms = mka_receive_limit_ms(node->mka);
 
 	for (const struct mka_cak *cak = node->caks_in_force;
 	     cak < node->caks_in_force + LAN_MAX_CAKS; cak++)
@@ -191,6 +192,6 @@ void promises_check(const struct node *node)
 			continue;
 		check_deadline(node, sak, until_ms);
 		for (size_t i = 0; all_protect_delay(lan) && i < sak->sender_count; i++)
-			check_delay(node, sak, &sak->senders[i], until_ms);
+			check_delay(node, sak, &sak->senders[i], closes_ms);
 	}
 }

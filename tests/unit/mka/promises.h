@@ -19,7 +19,7 @@ void promises_see_mkpdu(struct lan *lan, const struct mkpdu *mkpdu);
 void promises_see_new_sa(struct node *node, const struct mka_sak *sak);
 void promises_see_frames(struct node *node, const struct mka_sak *sak, uint64_t last_pn);
 
-/** Checks what @p node has just decided, which stands until its next tick. */
+/** Checks what @p node has just decided, which stands until its next tick or its limit. */
 void promises_check(const struct node *node);
 
 #endif

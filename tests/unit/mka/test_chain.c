@@ -173,6 +173,8 @@ TEST(the_grace_can_be_cut_short_and_spares_a_sak_that_needs_none)
 		node_reload(spoke);
 		for (unsigned int an = 0; an < MACSEC_AN_COUNT; an++)
 			assert_null(mka_sak(spoke->mka, an));
+		lan_run(lan, MKA_REKEY_PATIENCE_MS);
+		assert_true(node_status(spoke).rekey_overdue);
 		lan_destroy(lan);
 	}
 }
