@@ -74,6 +74,7 @@ void slots_install(struct mka *mka, const struct participant *cak, const struct 
 	deadline_follow_members(mka, slot);
 	for_each_member(peer, cak)
 		slots_hear(mka, peer);
+	delay_advance(mka, slot);
 }
 
 /* @return Its place among the senders, or -1. */

@@ -1,6 +1,7 @@
 #include "tests/unit/mka/lan.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "tests/unit/mka/promises.h"
 #include "tests/unit/unit.h"
@@ -164,6 +165,9 @@ static void take_turn(struct node *node)
 	}
 	promises_check(node);
 	check_generation(node);
+	if (MIN(mka_receive_limit_ms(node->mka), mka_transmit_limit_ms(node->mka)) <=
+	    lan->now_ms + LAN_TICK_MS)
+		lan_fail(lan, "the workers would close the link before the next turn");
 	if (lan->expect_no_loss && !lan_connected(lan))
 		lan_fail(lan, "a frame would have been lost");
 	mka_transmit(node->mka);
