@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include <sodium.h>
+
 struct short_text sci_text(uint64_t sci)
 {
 	struct short_text result;
@@ -20,4 +22,12 @@ struct short_text next_pn_text(uint64_t last_pn)
 	if (last_pn != UINT64_MAX)
 		snprintf(result.text, sizeof(result.text), "%" PRIu64, last_pn + 1);
 	return result;
+}
+
+struct hex_text hex_text(const uint8_t *bytes, size_t count)
+{
+	struct hex_text hex;
+
+	sodium_bin2hex(hex.text, sizeof(hex.text), bytes, count);
+	return hex;
 }

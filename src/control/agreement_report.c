@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include <sodium.h>
-
 #include "src/common/clock.h"
 #include "src/common/fingerprint.h"
 #include "src/common/log.h"
@@ -71,26 +69,14 @@ static const char *const confidentiality_settings[] = {
 	[MKA_OFFSET_50] = "encrypt = true and offset = 50",
 };
 
-struct hex {
-	char text[2 * MKPDU_MAX_CKN_BYTES + 1];
-};
-
-static struct hex hex_of(const uint8_t *bytes, size_t count)
+static struct hex_text ckn_text(const struct mka_ckn *ckn)
 {
-	struct hex hex;
-
-	sodium_bin2hex(hex.text, sizeof(hex.text), bytes, count);
-	return hex;
+	return hex_text(ckn->bytes, ckn->length);
 }
 
-static struct hex ckn_text(const struct mka_ckn *ckn)
+static struct hex_text mi_text(const struct mka_mi *mi)
 {
-	return hex_of(ckn->bytes, ckn->length);
-}
-
-static struct hex mi_text(const struct mka_mi *mi)
-{
-	return hex_of(mi->bytes, sizeof(mi->bytes));
+	return hex_text(mi->bytes, sizeof(mi->bytes));
 }
 
 static void explain_cipher(uint64_t offered, struct fault *reason)
@@ -213,7 +199,7 @@ static void add_caks(const struct mka *mka, json_t *document)
 	struct mka_cak_status cak;
 
 	for (size_t i = 0; mka_cak_status(mka, i, &cak); i++) {
-		struct hex ckn = ckn_text(&cak.ckn);
+		struct hex_text ckn = ckn_text(&cak.ckn);
 
 		json_array_append_new(keys,
 				      json_pack("{ss ss sb si}", "ckn", ckn.text, "state",

@@ -52,18 +52,6 @@ static void compare_number(struct review *review, const char *name, int64_t was,
 		note(review, "changed %s from %" PRId64 " to %" PRId64, name, was, is);
 }
 
-struct hex {
-	char text[2 * CONFIG_MAX_CKN_BYTES + 1];
-};
-
-static struct hex hex_of(const uint8_t *bytes, size_t count)
-{
-	struct hex hex;
-
-	sodium_bin2hex(hex.text, sizeof(hex.text), bytes, count);
-	return hex;
-}
-
 static void compare_settings(struct review *review)
 {
 	const struct link_config *before = review->before, *after = review->after;
@@ -178,7 +166,7 @@ static void note_caks(struct review *review, const struct link_config *link,
 	for (size_t i = 0; link->mka && i < link->mka->key_count; i++) {
 		const struct cak_config *cak = &link->mka->keys[i];
 		const struct cak_config *was = same_cak_in(other->mka, cak);
-		struct hex ckn = hex_of(cak->ckn, cak->ckn_bytes);
+		struct hex_text ckn = hex_text(cak->ckn, cak->ckn_bytes);
 
 		if (!was)
 			note(review, "%s the CAK named %s", verb, ckn.text);
@@ -210,8 +198,8 @@ static void compare_agreement(struct review *review)
 	compare_number(review, "rekey_after", was->rekey_after, is->rekey_after);
 	compare_flag(review, "delay_protect", was->delay_protect, is->delay_protect);
 	compare_text(review, "eapol_address",
-		     hex_of(was->eapol_address, sizeof(was->eapol_address)).text,
-		     hex_of(is->eapol_address, sizeof(is->eapol_address)).text);
+		     hex_text(was->eapol_address, sizeof(was->eapol_address)).text,
+		     hex_text(is->eapol_address, sizeof(is->eapol_address)).text);
 	if (was->eapol_ethertype != is->eapol_ethertype)
 		note(review, "changed eapol_ethertype from 0x%04x to 0x%04x", was->eapol_ethertype,
 		     is->eapol_ethertype);

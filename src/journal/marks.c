@@ -23,24 +23,6 @@ struct receiver {
 	uint64_t noted_pn;
 };
 
-struct static_sa static_sa_of(const struct macsec_suite *suite, uint64_t sci,
-			      const struct macsec_sa_params *params)
-{
-	struct static_sa sa = {
-		.id = {fingerprint_of(params->key, suite->key_bytes), suite->id,
-		       .kind = RECORD_SENDER, .sender = sci},
-		.suite = suite,
-		.sci = sci,
-		.pn = params->pn,
-	};
-
-	if (suite->nonce == MACSEC_NONCE_SALTED_SSCI_PN) {
-		memcpy(sa.id.salt, params->salt, sizeof(sa.id.salt));
-		sa.id.sender = params->ssci;
-	}
-	return sa;
-}
-
 static void set_flags(struct marks *marks, struct record *record, unsigned int flags)
 {
 	marks->changed |= record->flags != flags;
@@ -189,64 +171,21 @@ static struct record *admitted_record(struct marks *marks, const struct static_s
 	return record;
 }
 
-/*
- * We know only the frames that reached us, and a peer has usually sent a few more. So both boxes
- * move their high mark on by a gap whenever a sender's nonces pass from one to the other. The one
- * that gives them up must do so too, or it would later start just where its peer did.
- */
-static uint64_t beyond_gap(const struct record *record, uint64_t last_pn)
+static struct history current_history(struct marks *marks, const struct static_sa *sa)
 {
-	last_pn = MAX(last_pn, MAX(record->high_pn, record->sent_pn));
-	return last_pn + MIN(UINT64_MAX - last_pn, HANDOVER_GAP);
-}
+	const struct record_range alike = records_alike(&marks->records, &sa->id);
 
-/* What all the records of a key say about sending with it, as one sender. */
-struct history {
-	uint64_t high_pn;  /* Of that sender, with a gap if it is taken over from a peer. */
-	uint64_t sent_pn;  /* By this box, as any sender: one key's PNs never start again. */
-	uint64_t first_pn; /* Likewise; UINT64_MAX if it has sent nothing. */
-	bool taken_over;
-	bool had_peer;
-	bool shared;
-};
-
-static struct history history_of(struct marks *marks, const struct record *own, uint64_t sci)
-{
-	const struct record_range alike = records_alike(&marks->records, &own->id);
-	struct history history = {.first_pn = UINT64_MAX};
-	uint64_t old_peers_pn = 0;
-
-	for_each_record(record, alike) {
+	for_each_record(record, alike)
 		bring_up_to_date(marks, record);
-		history.sent_pn = MAX(history.sent_pn, record->sent_pn);
-		if (record->sent_pn > 0)
-			history.first_pn = MIN(history.first_pn, record->first_pn);
-		history.shared |= record->flags & RECORD_SHARED;
-		history.had_peer |= record->id.kind == RECORD_OLD_PEER;
-		/* Format 1 kept no peer's SSCI, so one that is new to us may have been any peer's.
-		 */
-		if (record->id.kind == RECORD_OLD_PEER &&
-		    (record->id.sender == sci || !(own->flags & RECORD_SENDING)))
-			old_peers_pn = MAX(old_peers_pn, record->high_pn);
-	}
-	history.had_peer |= own->flags & RECORD_RECEIVED;
-	history.taken_over =
-		own->flags & RECORD_RECEIVING || old_peers_pn > MAX(own->high_pn, own->sent_pn);
-	history.high_pn = history.taken_over ? beyond_gap(own, old_peers_pn) : own->high_pn;
-	return history;
-}
-
-static uint64_t floor_of(const struct history *history, const struct static_sa *sa)
-{
-	return MAX(MAX(history->high_pn, history->sent_pn), MAX(sa->pn, 1) - 1);
+	return history_of(&marks->records, sa);
 }
 
 /* For a sender without a lease: sets where it begins and ends. */
 static void place_sender(struct marks *marks, struct sender *sender, const struct static_sa *sa)
 {
 	struct record *record = sender->record;
-	const struct history history = history_of(marks, record, sa->sci);
-	const uint64_t floor_pn = floor_of(&history, sa);
+	const struct history history = current_history(marks, sa);
+	const uint64_t floor_pn = history.floor_pn;
 
 	if (record->sent_pn == 0)
 		record->first_pn = floor_pn + (floor_pn < UINT64_MAX);
@@ -313,8 +252,8 @@ void marks_start_tx(struct marks *marks, const struct static_sa *sa)
 		return;
 	}
 
-	const struct history history = history_of(marks, record, sa->sci);
-	const uint64_t floor_pn = floor_of(&history, sa);
+	const struct history history = current_history(marks, sa);
+	const uint64_t floor_pn = history.floor_pn;
 	const uint64_t last_pn = tx_state_last_pn(sender->state);
 
 	if (history.taken_over)
@@ -336,36 +275,10 @@ void marks_start_tx(struct marks *marks, const struct static_sa *sa)
 	}
 }
 
-/* The mark that format 1 kept for a peer, which passes to the peer's record when that is new. */
-static uint64_t old_replay_mark(const struct marks *marks, const struct static_sa *sa)
-{
-	struct record_id id = sa->id;
-	uint64_t replay_pn = 0;
-
-	id.kind = RECORD_OLD_PEER;
-	id.sender = sa->sci;
-
-	const struct record *same_sci = records_find(&marks->records, &id);
-
-	if (same_sci)
-		return same_sci->replay_pn;
-	if (!sa->only_peer || sa->suite->nonce != MACSEC_NONCE_SALTED_SSCI_PN)
-		return 0;
-
-	/* Its frames may carry no SCI, and then they still verify after that was edited. */
-	const struct record_range alike = records_alike(&marks->records, &id);
-
-	for_each_record(record, alike) {
-		if (record->id.kind == RECORD_OLD_PEER)
-			replay_pn = MAX(replay_pn, record->replay_pn);
-	}
-	return replay_pn;
-}
-
 static bool add_receiver(struct marks *marks, struct record *record, const struct static_sa *sa)
 {
 	if (!(record->flags & RECORD_RECEIVED)) {
-		record->replay_pn = old_replay_mark(marks, sa);
+		record->replay_pn = history_old_replay_mark(&marks->records, sa);
 		record->high_pn = MAX(record->high_pn, record->replay_pn);
 	}
 
@@ -407,7 +320,7 @@ void marks_start_rx(struct marks *marks, const struct static_sa *sa)
 	note_verified(marks, record->receiver);
 	if (marks->live_input) {
 		if (record->flags & RECORD_SENDING)
-			record->high_pn = beyond_gap(record, 0);
+			record->high_pn = history_after_handover(record, 0);
 		if (record->flags & RECORD_SHARED && !(record->flags & RECORD_RECEIVING))
 			log_warning("two boxes have sent with key %s at once, so frames under it "
 				    "could be forged; replace it at both ends",
@@ -526,20 +439,6 @@ void marks_retire_all(struct marks *marks)
 	}
 }
 
-static void merge_record(struct record *ours, const struct record *theirs)
-{
-	const unsigned int roles = RECORD_SENDING | RECORD_RECEIVING;
-
-	if (ours->provisional || (theirs->sent_pn > 0 && theirs->first_pn < ours->first_pn))
-		ours->first_pn = theirs->first_pn;
-	ours->flags |= ours->flags & roles ? theirs->flags & ~roles : theirs->flags;
-	ours->sent_pn = MAX(ours->sent_pn, theirs->sent_pn);
-	ours->high_pn = MAX(ours->high_pn, theirs->high_pn);
-	ours->replay_pn = MAX(ours->replay_pn, theirs->replay_pn);
-	ours->last_in_use = MAX(ours->last_in_use, theirs->last_in_use);
-	ours->provisional = false;
-}
-
 /* Another folder may take the place of ours while keys are in use, and know more of them. */
 static void heed_record(const struct record *record)
 {
@@ -561,7 +460,7 @@ bool marks_absorb(struct marks *marks, const struct records *found)
 
 		if (!record)
 			return false;
-		merge_record(record, found->sorted[i]);
+		record_merge(record, found->sorted[i]);
 		heed_record(record);
 		marks->last_in_use = MAX(marks->last_in_use, record->last_in_use);
 	}

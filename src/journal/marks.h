@@ -5,7 +5,7 @@
  *
  * 1. A worker gets a PN only under a lease that is on disk. A lease is given back only after it
  *    has been revoked, and then only the part that was not used.
- * 2. We send above every PN that we have sent or verified. See beyond_gap().
+ * 2. We send above every PN that we have sent or verified. history.h says where.
  * 3. We refuse every PN that we have sent, and every PN that we have accepted since the last reset.
  *
  * A site file's `pn` is a floor on a state, and never a mark, so a wrong one leaves no trace.
@@ -18,22 +18,8 @@
 
 #include <sys/queue.h>
 
-#include "src/journal/records.h"
+#include "src/journal/history.h"
 #include "src/secy/state.h"
-
-enum {
-	/** The PNs left out when a sender's nonces pass between this box and a peer. */
-	HANDOVER_GAP = 1 << 24
-};
-
-/** One SA of a site file, without its key. */
-struct static_sa {
-	struct record_id id;
-	const struct macsec_suite *suite;
-	uint64_t sci;
-	uint64_t pn;
-	bool only_peer; /**< It receives, from the link's one peer. */
-};
 
 struct marks {
 	struct records records;
@@ -44,9 +30,6 @@ struct marks {
 	LIST_HEAD(, sender) senders;
 	LIST_HEAD(, receiver) receivers;
 };
-
-struct static_sa static_sa_of(const struct macsec_suite *suite, uint64_t sci,
-			      const struct macsec_sa_params *params);
 
 /* For a link. journal.h describes these. */
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 typedef int comparison(const struct record_id *left, const struct record_id *right);
 
@@ -119,4 +120,18 @@ struct record_range records_of_key(const struct records *records, const struct r
 struct record_range records_alike(const struct records *records, const struct record_id *id)
 {
 	return range_of(records, id, by_salt);
+}
+
+void record_merge(struct record *ours, const struct record *theirs)
+{
+	const unsigned int roles = RECORD_SENDING | RECORD_RECEIVING;
+
+	if (ours->provisional || (theirs->sent_pn > 0 && theirs->first_pn < ours->first_pn))
+		ours->first_pn = theirs->first_pn;
+	ours->flags |= ours->flags & roles ? theirs->flags & ~roles : theirs->flags;
+	ours->sent_pn = MAX(ours->sent_pn, theirs->sent_pn);
+	ours->high_pn = MAX(ours->high_pn, theirs->high_pn);
+	ours->replay_pn = MAX(ours->replay_pn, theirs->replay_pn);
+	ours->last_in_use = MAX(ours->last_in_use, theirs->last_in_use);
+	ours->provisional = false;
 }

@@ -86,6 +86,9 @@ struct record_range records_of_key(const struct records *records, const struct r
 /** Those of them that have the suite and the salt of @p id too. */
 struct record_range records_alike(const struct records *records, const struct record_id *id);
 
+/** Adds to a record what another journal knows of the same key and sender. */
+void record_merge(struct record *ours, const struct record *theirs);
+
 /** @return The file's bytes, for the caller to free, or NULL if memory is short. */
 uint8_t *records_encode(const struct records *records, size_t *length);
 

@@ -97,6 +97,8 @@ void mka_advance(struct mka *mka, uint64_t now_ms, int64_t unix_time)
 	slots_expire(mka);
 	slots_advance(mka);
 	server_advance(mka);
+	for_each_slot(slot, mka)
+		delay_advance(mka, slot);
 	deadline_watch_rekey(mka);
 }
 

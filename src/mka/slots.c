@@ -74,7 +74,6 @@ void slots_install(struct mka *mka, const struct participant *cak, const struct 
 	deadline_follow_members(mka, slot);
 	for_each_member(peer, cak)
 		slots_hear(mka, peer);
-	delay_advance(mka, slot);
 }
 
 /* @return Its place among the senders, or -1. */
@@ -265,10 +264,8 @@ void slots_advance(struct mka *mka)
 	mka->generation += muted != mka->muted;
 	mka->muted = muted;
 
-	for_each_slot(slot, mka) {
+	for_each_slot(slot, mka)
 		prepare_reception(mka, slot);
-		delay_advance(mka, slot);
-	}
 	if (!mka->principal)
 		return;
 	move_transmission(mka);

@@ -21,7 +21,9 @@ def every_kernel():
 def forms_of(key):
     """Whole, as text, and as kernels spread it: each word across lanes, and under HMAC's pads."""
     forms = {key[at : at + 8] for at in range(0, len(key), 8)} | {key.hex().encode()[:16]}
-    forms |= {form[::-1] for form in forms} | {bytes(b ^ pad for b in key[:8]) for pad in b"\x36\x5c"}
+    forms |= {form[::-1] for form in forms} | {
+        bytes(b ^ pad for b in key[:8]) for pad in b"\x36\x5c"
+    }
     return forms | {key[at : at + 4] * 2 for at in range(0, len(key), 4)}
 
 

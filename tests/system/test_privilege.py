@@ -17,7 +17,7 @@ NOBODY = pwd.getpwnam("nobody")
 
 
 def rights_of(gateway):
-    """The same for every thread. IPC_LOCK is left out: it stays where RLIMIT_MEMLOCK cannot rise."""
+    """The same for every thread. Without IPC_LOCK, which stays if RLIMIT_MEMLOCK cannot rise."""
     found = set()
     for thread in threads_of(gateway.process.pid):
         status = dict(line.split(":", 1) for line in (thread / "status").read_text().splitlines())

@@ -24,7 +24,7 @@ def _used_pages(pid, low, high):
 
 
 def memory_of(pid):
-    """All that the process may have written, as the bytes that are locked and those that are not."""
+    """All that the process may have written, as the locked bytes and the unlocked ones."""
     parts = {True: [], False: []}
     with open(f"/proc/{pid}/mem", "rb", 0) as memory:
         for mapping in re.split(r"\n(?=[0-9a-f]+-)", Path(f"/proc/{pid}/smaps").read_text()):
