@@ -158,8 +158,7 @@ const struct link_config *config_find_link(const struct config *config, const ch
 /** Where this user's control socket is unless a file says otherwise. The caller frees it. */
 char *config_default_control(void);
 
-/** Keeps the default folders this user's, so that a reload finds the same after becoming another.
- */
+/** Keeps the default folders this user's, for reloads after the daemon becomes another. */
 void config_pin_defaults(void);
 
 /** Whether the daemon reads files and nothing else, and so ends when they do. */

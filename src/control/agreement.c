@@ -229,8 +229,7 @@ static void note_pns(struct agreement *agreement)
 	for (unsigned int an = 0; an < MACSEC_AN_COUNT; an++) {
 		const struct sak_states *states = &agreement->states[an];
 
-		/* A SAK that another box shares our nonces under is replaced as if it were used up.
-		 */
+		/* A SAK whose nonces another box uses is replaced as if it were used up. */
 		if (states->tx)
 			mka_note_pn(agreement->mka, states->serial,
 				    tx_state_is_shared(states->tx) ? agreement->settings.final_pn

@@ -152,6 +152,8 @@ static void note_channels(struct review *review, const struct link_config *link,
 static const struct cak_config *same_cak_in(const struct mka_config *mka,
 					    const struct cak_config *cak)
 {
+	if (!mka)
+		return NULL;
 	for (const struct cak_config *each = mka->keys; each < mka->keys + mka->key_count; each++)
 		if (each->ckn_bytes == cak->ckn_bytes && each->cak_bytes == cak->cak_bytes &&
 		    memcmp(each->ckn, cak->ckn, cak->ckn_bytes) == 0 &&

@@ -186,8 +186,8 @@ static bool explain_shared_sak(const struct link *link, struct fault *words)
 {
 	return link->agreement &&
 	       say(words,
-		   "another box sent with our SAK and our nonces, so that key was stopped; "
-		   "look for a clone of this gateway, or a peer that numbers SSCIs otherwise");
+		   "another box sent with our SAK and our nonces, so that key was stopped; look "
+		   "for a clone of this gateway, or a peer that numbers SSCIs otherwise");
 }
 
 static const struct {
@@ -211,8 +211,8 @@ static const struct {
 				  "link takes; compare vlan at both ends"},
 	[SYMPTOM_WRONG_VLAN] =
 		{"wrong_vlan", NULL,
-		 "the peer's frames carry a VLAN tag that belongs to another link on "
-		 "the clear port, and are dropped; keep that VLAN off the peer's LAN"},
+		 "the peer's frames carry a VLAN tag that belongs to another link on the clear "
+		 "port, and are dropped; keep that VLAN off the peer's LAN"},
 	[SYMPTOM_RECEIVE_ERRORS] = {"receive_errors", NULL,
 				    "the secure port receives frames that are damaged, cut, or too "
 				    "long for it; check the cable, and mtu at both ends"},
@@ -282,8 +282,8 @@ static void report_static_keys(json_t *list, const struct link *link)
 	if (params &&
 	    say(&words,
 		"another box has sent with our transmit key (AN %u, fingerprint %s) and our "
-		"nonces, "
-		"so that key has stopped for good; give each end its own site file, and new keys",
+		"nonces, so that key has stopped for good; give each end its own site file, and "
+		"new keys",
 		sa->an, fingerprint_text(params->key, link->config->secy.suite->key_bytes).text))
 		report(list, "key_shared", words.text);
 }
@@ -299,11 +299,10 @@ static void report_agreement(json_t *list, const struct link *link)
 		"member has a valid CAK in common, and that MKPDUs cross both ways",
 		MKA_REKEY_PATIENCE_MS / 1000))
 		report(list, "rekey_overdue", words.text);
-	if (status.has_late_peer &&
-	    say(&words,
-		"delay protection refuses all frames from %s, whose MKPDUs are late or lost; it "
-		"needs a round trip under 0.8 s",
-		sci_text(status.late_sci).text))
+	if (status.has_late_peer && say(&words,
+					"delay protection refuses all frames from %s, whose MKPDUs "
+					"are late or lost; it needs a round trip under 0.8 s",
+					sci_text(status.late_sci).text))
 		report(list, "peer_delayed", words.text);
 }
 
@@ -346,8 +345,8 @@ json_t *diagnosis_of_daemon(const struct daemon *daemon)
 		report(list, "journal_failing", fault.text);
 	if (daemon->keys_unlocked)
 		report(list, "keys_unlocked",
-		       "keys could not be locked in memory, and may be swapped to "
-		       "disk; raise `ulimit -l`, and restart");
+		       "keys could not be locked in memory, and may be swapped to disk; raise "
+		       "`ulimit -l`, and restart");
 	if (daemon->worker_stalled)
 		report(list, "worker_stalled",
 		       "a worker is not running; check that nothing else is using its CPU");

@@ -126,8 +126,7 @@ static bool must_override(const struct config *config, const char *later_file)
 	       (later_file && may_not_write_or_make(later_file));
 }
 
-/* A reload may name any file that it could before. Under `user`, only if the present ones need it.
- */
+/* A reload may name any file, as before. Under `user`, only if the present ones need that. */
 static bool must_read_any_file(const struct config *config)
 {
 	if (!config->user)
@@ -135,10 +134,9 @@ static bool must_read_any_file(const struct config *config)
 	for (const struct config_file *file = config->files; file; file = file->next) {
 		if (!is_denied(file->path, R_OK))
 			continue;
-		log_warning(
-			"user %s cannot read %s, so reloads keep the right to read any file; let "
-			"that user read the site file and its keys",
-			config->user, file->path);
+		log_warning("user %s cannot read %s, so reloads keep the right to read any file; "
+			    "let that user read the site file and its keys",
+			    config->user, file->path);
 		return true;
 	}
 	return false;
@@ -208,7 +206,7 @@ static void log_privileges(void)
 	char *end = list;
 
 	for (size_t capability = 0; capability < ARRAY_SIZE(names); capability++)
-		if (kept >> capability & 1)
+		if (names[capability] && kept >> capability & 1)
 			end = stpcpy(stpcpy(end, " "), names[capability]);
 	log_info("going on as uid %u, with%s", geteuid(), kept ? list : " no capabilities");
 }

@@ -84,8 +84,7 @@ static void note_shared_keys(struct link *link)
 
 	if (count != link->shared_keys)
 		log_error("link %s: another box sends with one of our transmit keys and our "
-			  "nonces, so "
-			  "that key has stopped for good",
+			  "nonces, so that key has stopped for good",
 			  link->config->name);
 	link->shared_keys = count;
 }
@@ -188,8 +187,8 @@ static void check_memory(struct daemon *daemon)
 	if (daemon->keys_unlocked || secret_all_locked())
 		return;
 	daemon->keys_unlocked = true;
-	log_warning("keys could not be locked in memory, and may be swapped to disk: raise "
-		    "`ulimit -l`, or LimitMEMLOCK under systemd");
+	log_warning("keys could not be locked in memory, and may be swapped to disk: raise `ulimit "
+		    "-l`, or LimitMEMLOCK under systemd");
 }
 
 void supervise(struct daemon *daemon)

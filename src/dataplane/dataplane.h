@@ -57,9 +57,8 @@ bool dataplane_destroy(struct dataplane *dataplane);
 void dataplane_publish(struct dataplane *dataplane, size_t link, const struct link_rules *rules);
 
 /**
- * Has the workers drop a link's outbound and inbound frames from these times of clock_ms(), or
- * never for UINT64_MAX. Control keeps putting that off, so a key's time limits hold even if it
- * stalls.
+ * Has the workers drop a link's outbound and inbound frames from these times of clock_ms() on;
+ * UINT64_MAX is never. Control keeps putting them off, so a key's limits hold even if it stalls.
  */
 void dataplane_close_at(struct dataplane *dataplane, size_t link, uint64_t outbound_ms,
 			uint64_t inbound_ms);

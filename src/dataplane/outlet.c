@@ -6,8 +6,7 @@
 #include "src/secy/shared.h"
 
 enum {
-	/* Long enough for a full ring to drain at 1 Gb/s, or a software peer to get its CPU back.
-	 */
+	/* For a full ring to drain at 1 Gb/s, or a software peer to get its CPU back. */
 	PATIENCE_MS = 20,
 	/* Long enough for one full frame to leave at 64 kb/s. */
 	MKPDU_PATIENCE_MS = 200,

@@ -45,8 +45,7 @@ struct history history_of(const struct records *records, const struct static_sa 
 			history.first_pn = MIN(history.first_pn, record->first_pn);
 		history.shared |= record->flags & RECORD_SHARED;
 		history.had_peer |= record->id.kind == RECORD_OLD_PEER;
-		/* Format 1 kept no peer's SSCI, so one that is new to us may have been any peer's.
-		 */
+		/* Format 1 kept no peer's SSCI, so a new one may have been any peer's. */
 		if (record->id.kind == RECORD_OLD_PEER &&
 		    (record->id.sender == sa->sci || !(own->flags & RECORD_SENDING)))
 			old_peers_pn = MAX(old_peers_pn, record->high_pn);

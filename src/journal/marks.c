@@ -144,17 +144,17 @@ bool marks_admit(struct marks *marks, const struct static_sa *sa, struct fault *
 	if (!conflict)
 		return true;
 	if (conflict->id.suite != sa->id.suite)
-		return fault_set(
-			fault,
-			"the journal shows that key %s was used with %s, and a key serves one "
-			"cipher only; go back to that cipher, or make a new key with "
-			"macsecctl keygen",
-			fingerprint_digits(&sa->id.key).text, suite_name(conflict->id.suite));
-	return fault_set(fault,
-			 "the journal shows that key %s was used with another salt, so this one "
-			 "could repeat a nonce; go back to that salt, or make a new key with "
-			 "macsecctl keygen",
-			 fingerprint_digits(&sa->id.key).text);
+		return fault_set(fault,
+				 "the journal shows that key %s was used with %s, and a key serves "
+				 "one cipher only; go back to that cipher, or make a new key with "
+				 "macsecctl keygen",
+				 fingerprint_digits(&sa->id.key).text,
+				 suite_name(conflict->id.suite));
+	return fault_set(
+		fault,
+		"the journal shows that key %s was used with another salt, so this one could "
+		"repeat a nonce; go back to that salt, or make a new key with macsecctl keygen",
+		fingerprint_digits(&sa->id.key).text);
 }
 
 static struct record *admitted_record(struct marks *marks, const struct static_sa *sa,
@@ -228,8 +228,10 @@ struct tx_state *marks_tx_state(struct marks *marks, const struct static_sa *sa,
 	if (!record)
 		return NULL;
 	/* A key that is listed again starts afresh, whether or not a review came between. */
-	if (record->sender && tx_state_abandoned(record->sender->state))
+	if (record->sender && tx_state_abandoned(record->sender->state)) {
 		retire_sender(marks, record->sender);
+		record->sender = NULL;
+	}
 	if (!record->sender && !add_sender(marks, record, sa)) {
 		fault_set(fault, "out of memory");
 		return NULL;
@@ -244,10 +246,10 @@ void marks_start_tx(struct marks *marks, const struct static_sa *sa)
 
 	sender->started = true;
 	if (find_conflict(marks, &sa->id, true)) {
-		log_error("key %s carried its first frame during this reload, with its former salt "
-			  "or "
-			  "cipher, so it cannot send with the new one; go back, or make a new key",
-			  fingerprint_digits(&sa->id.key).text);
+		log_error(
+			"key %s carried its first frame during this reload, with its former salt "
+			"or cipher, so it cannot send with the new one; go back, or make a new key",
+			fingerprint_digits(&sa->id.key).text);
 		tx_state_end_at(sender->state, 0);
 		return;
 	}

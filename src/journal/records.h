@@ -68,8 +68,8 @@ struct record_range {
 };
 
 #define for_each_record(each, range)                                                               \
-	for (struct record *const *each##_at = (range).first, *each;                               \
-	     each##_at != (range).end && (each = *each##_at); each##_at++)
+	for (struct record *const *each##_at = (range).first, *(each);                             \
+	     each##_at != (range).end && ((each) = *each##_at); each##_at++)
 
 /** Frees the records, and leaves @p records empty. */
 void records_clear(struct records *records);

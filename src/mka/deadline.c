@@ -91,8 +91,7 @@ uint64_t mka_receive_limit_ms(const struct mka *mka)
 	return limit_ms == NEVER ? NEVER : limit_ms + MKA_SLACK_MS;
 }
 
-/* A rekey stays due when the old SAK is cut off or it is overdue already, until there is a new one.
- */
+/* Once the old SAK is cut off, or the rekey is overdue, it stays due until there is a new SAK. */
 void deadline_watch_rekey(struct mka *mka)
 {
 	const struct slot *current = mka->transmitting;

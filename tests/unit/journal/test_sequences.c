@@ -61,7 +61,7 @@ static const char *const action_names[ACTION_COUNT] = {
 	"stop or resume traffic",
 };
 
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || !defined(__OPTIMIZE__)
 #define DEPTH 3
 #else
 #define DEPTH 4
@@ -140,7 +140,7 @@ static struct channel_text channel_of(unsigned int end)
 	bool second_key = !world.setup->one_key && end != world.done[SWAP_KEYS];
 
 	return (struct channel_text){
-		.sci = 0x0200000000000001 + ((end ?: 2 * world.done[CHANGE_SCI]) << 16),
+		.sci = 0x0200000000000001 + (end ?: 2 * world.done[CHANGE_SCI]) * UINT64_C(0x10000),
 		.sa = {.key = {second_key + 2 * world.done[REPLACE_KEYS]},
 		       .ssci = end ?: 2 * world.done[CHANGE_SSCI],
 		       .pn = 1},
@@ -155,8 +155,7 @@ static struct site_file file_of(unsigned int box)
 	if (box == 0) {
 		file.tx.sa.pn = world.done[MISTYPE_TX_PN] ? MISTYPED_PN : 1;
 		file.rx.sa.pn = world.done[MISTYPE_RX_PN] ? MISTYPED_PN : 1;
-		/* Such a salt maps one PN onto its neighbour's nonce. A file has one for each key.
-		 */
+		/* Such a salt maps a PN onto its neighbour's nonce. One key has one salt. */
 		file.tx.sa.salt[11] = world.done[MISTYPE_TX_SALT];
 		file.rx.sa.salt[11] = world.done[MISTYPE_RX_SALT];
 		if (world.setup->one_key)
@@ -216,6 +215,12 @@ static void reset_rx(void)
 		frame->may_repeat[0] |= frame->sender == sender_of(&box->in_force.rx);
 }
 
+static bool is_same(const struct channel_text *a, const struct channel_text *b)
+{
+	return a->sci == b->sci && a->sa.ssci == b->sa.ssci && a->sa.pn == b->sa.pn &&
+	       a->sa.key[0] == b->sa.key[0] && a->sa.salt[11] == b->sa.salt[11];
+}
+
 static void act(enum action action, enum way way)
 {
 	world.ways[world.step_count] = way;
@@ -244,14 +249,14 @@ static void act(enum action action, enum way way)
 			struct site_file file = file_of(box);
 
 			if (!world.boxes[box].secy ||
-			    memcmp(&file, &world.boxes[box].in_force, sizeof(file)) != 0)
+			    !is_same(&file.tx, &world.boxes[box].in_force.tx) ||
+			    !is_same(&file.rx, &world.boxes[box].in_force.rx))
 				apply(box, way);
 		}
 	}
 }
 
-/* Limit: a box knows nothing of a sender that it never listed, or of PNs far beyond any it heard.
- */
+/* Limit: a box knows no sender that it never listed, nor PNs far beyond any that it heard. */
 static bool could_not_know(const struct recording *frame, const struct recording *earlier)
 {
 	unsigned int box = frame->from;

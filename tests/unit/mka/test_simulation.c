@@ -137,7 +137,8 @@ static void meddle(struct lan *lan, uint8_t cak_name)
 	struct node *node = any_node(lan);
 
 	lan->lost_content = any_content(lan);
-	lan->held_content = any_content(lan) | any_content(lan);
+	lan->held_content = any_content(lan);
+	lan->held_content |= any_content(lan);
 	lan->held_ms = lan_random(lan, MKA_LIFE_MS + MKA_HELLO_MS);
 	switch (node->mka ? lan_random(lan, 4) : 0) {
 	case 0:
