@@ -1,6 +1,5 @@
 config_dep = declare_dependency(
-  # Whole, since nothing names the allocator that toml_memory.cpp replaces.
-  link_whole: static_library(
+  link_with: static_library(
     'config',
     'arena.c', 'channel.c', 'config.c', 'daemon.c', 'document.c', 'ethertype.c', 'file.c', 'hex.c',
     'key.c', 'link.c', 'mka.c', 'port.c', 'protection.c', 'reader.c', 'restart.c', 'suggest.c',

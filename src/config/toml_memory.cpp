@@ -1,10 +1,13 @@
 /*
- * toml++ copies inline keys from buffer to buffer and takes no allocator, so all that C++ allocates
- * is locked, and wiped when freed. A large file makes millions of small pieces. They are cut from
- * chunks, and a chunk goes back to the system with its last piece.
+ * toml++ copies inline keys from buffer to buffer and takes no allocator, so we replace `new`. A
+ * large file makes millions of small pieces. They are cut from locked chunks, and a chunk goes back
+ * to the system with its last piece.
  */
+#include "src/config/toml_memory.h"
+
 #include <algorithm>
 #include <cstddef>
+#include <cstdlib>
 #include <cstring>
 #include <mutex>
 #include <new>
@@ -25,22 +28,18 @@ struct alignas(std::max_align_t) chunk {
 
 /* Comes before the bytes that the caller gets. */
 struct alignas(std::max_align_t) piece {
-	chunk *owner;
+	chunk *owner; /* Null if it came from malloc(). */
 	size_t bytes;
 };
 
 std::mutex lock;
 chunk *current;
+thread_local bool locking;
 
-} // namespace
-
-void *operator new(size_t wanted, const std::nothrow_t &) noexcept
+piece *cut_locked(size_t bytes)
 {
-	const size_t bytes = (wanted + 2 * sizeof(piece) - 1) / sizeof(piece) * sizeof(piece);
 	const std::lock_guard<std::mutex> held(lock);
 
-	if (bytes < wanted)
-		return nullptr;
 	if (!current || current->used_bytes + bytes > chunk_bytes) {
 		void *memory = secret_alloc(sizeof(chunk) + std::max(bytes, chunk_bytes));
 
@@ -55,7 +54,44 @@ void *operator new(size_t wanted, const std::nothrow_t &) noexcept
 	*cut = {current, bytes};
 	current->used_bytes += bytes;
 	current->live_pieces++;
-	return cut + 1;
+	return cut;
+}
+
+void release_locked(piece *cut)
+{
+	const std::lock_guard<std::mutex> held(lock);
+	chunk *owner = cut->owner;
+
+	explicit_bzero(cut, cut->bytes);
+	if (--owner->live_pieces > 0)
+		return;
+	if (owner == current)
+		current = nullptr;
+	secret_free(owner);
+}
+
+} // namespace
+
+locked_allocations::locked_allocations()
+{
+	locking = true;
+}
+
+locked_allocations::~locked_allocations()
+{
+	locking = false;
+}
+
+void *operator new(size_t wanted, const std::nothrow_t &) noexcept
+{
+	const size_t bytes = (wanted + 2 * sizeof(piece) - 1) / sizeof(piece) * sizeof(piece);
+
+	if (bytes < wanted)
+		return nullptr;
+
+	piece *cut = locking ? cut_locked(bytes) : static_cast<piece *>(calloc(1, bytes));
+
+	return cut ? cut + 1 : nullptr;
 }
 
 void *operator new(size_t bytes)
@@ -70,16 +106,12 @@ void operator delete(void *memory) noexcept
 	if (!memory)
 		return;
 
-	const std::lock_guard<std::mutex> held(lock);
 	piece *cut = static_cast<piece *>(memory) - 1;
-	chunk *owner = cut->owner;
 
-	explicit_bzero(cut, cut->bytes);
-	if (--owner->live_pieces > 0)
-		return;
-	if (owner == current)
-		current = nullptr;
-	secret_free(owner);
+	if (cut->owner)
+		release_locked(cut);
+	else
+		free(cut);
 }
 
 void operator delete(void *memory, size_t) noexcept

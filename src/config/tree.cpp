@@ -9,6 +9,7 @@
 extern "C" {
 #include "src/config/tree.h"
 }
+#include "src/config/toml_memory.h"
 
 namespace
 {
@@ -126,6 +127,8 @@ void convert(arena *arena, const toml::node &from, node *to, int depth)
 
 const node *tree_parse(arena *arena, const char *text, size_t bytes, syntax_error *error)
 {
+	const locked_allocations locked;
+
 	try {
 		toml::table document = toml::parse(std::string_view(text, bytes));
 		node *root = allocate<node>(arena, 1);
