@@ -83,7 +83,7 @@ static bool explain_wrong_key(const struct link *link, struct fault *words)
 
 	if (!sa && !link->agreement)
 		return false;
-	if (!sa || shared_read(&sa->rx->failures_in_a_row) == 0)
+	if (!sa || !sa_is_failing(sa))
 		return say(words, "wrong key, or frames altered on the way: some have failed "
 				  "their integrity check");
 

@@ -95,8 +95,7 @@ static uint64_t needs_of_port(const struct port_config *port, bool named_user)
 	case PORT_TAP:
 		return CAP(NET_ADMIN) |
 		       (is_denied("/dev/net/tun", R_OK | W_OK) ? CAP(DAC_OVERRIDE) : 0);
-	case PORT_XDP: /* libxdp looks its programs up by number, and pins them under /sys/fs/bpf.
-			*/
+	case PORT_XDP: /* libxdp finds its programs by number, and pins them in /sys/fs/bpf. */
 		return CAP(NET_ADMIN) | CAP(NET_RAW) | CAP(BPF) | CAP(PERFMON) | CAP(SYS_ADMIN) |
 		       (geteuid() == 0 ? 0 : CAP(DAC_OVERRIDE));
 	case PORT_PCI: /* Some drivers work through a kernel interface. */

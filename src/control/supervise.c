@@ -18,6 +18,8 @@ enum {
 	RESYNC_LEAST_TRIES = 16
 };
 
+_Static_assert((int)SUPERVISE_PERIOD_MS == MKA_TURN_MS, "MKA's time limits count on this period");
+
 void supervise_ports(struct daemon *daemon)
 {
 	for (size_t i = 0; i < daemon->port_count; i++)

@@ -88,8 +88,8 @@ static void drop_other_links_vlans(struct burst *burst)
 
 		if (!leaves(frame))
 			continue;
-		frame_pad(frame,
-			  MIN_FRAME_BYTES); /* Padding can complete a tag that was cut short. */
+		/* Padding can complete a tag that was cut short. */
+		frame_pad(frame, MIN_FRAME_BYTES);
 		if (vlan_is_anothers(path->clear_links, &path->route->outbound, frame))
 			frame->verdict = LINK_WRONG_VLAN;
 	}

@@ -5,11 +5,20 @@
 #include "src/dataplane/offload_device.h"
 #include "src/dataplane/path.h"
 
+static void stop_shared_keys(struct burst *burst, struct macsec_scratch *scratch)
+{
+	unsigned int stopped =
+		secy_stop_shared_keys(burst->rules->secy, burst->frames, burst->count, scratch);
+
+	if (stopped > 0)
+		__atomic_fetch_add(&burst->path->route->evidence.shared_keys, stopped,
+				   __ATOMIC_RELAXED);
+}
+
 /* Nothing before the replay check depends on order, so a burst needs no admitting. */
 static void transform(struct burst *burst, struct macsec_scratch *scratch)
 {
 	const struct link_rules *rules = burst->rules;
-	struct route *route = burst->path->route;
 
 	burst_describe(burst);
 	burst_mark(burst, &rules->eapol_ethertype, rules->eapol_ethertype != 0, LINK_MKPDU);
@@ -19,12 +28,9 @@ static void transform(struct burst *burst, struct macsec_scratch *scratch)
 	struct parse_findings findings = secy_parse(rules->secy, burst->frames, burst->count);
 
 	if (findings.suspect)
-		resync_offer(route->sample, findings.suspect);
+		resync_offer(burst->path->route->sample, findings.suspect);
 	if (findings.strays)
-		__atomic_fetch_add(
-			&route->evidence.shared_keys,
-			secy_stop_shared_keys(rules->secy, burst->frames, burst->count, scratch),
-			__ATOMIC_RELAXED);
+		stop_shared_keys(burst, scratch);
 	if (rules->offload)
 		offload_submit(burst);
 	secy_open(rules->secy, burst->frames, burst->count, scratch);

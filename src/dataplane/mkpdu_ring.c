@@ -25,8 +25,8 @@ struct rte_ring *mkpdu_ring_create(unsigned int least_capacity)
 
 bool mkpdu_ring_put(struct rte_ring *ring, const uint8_t *frame, size_t length)
 {
-	struct element element = {
-		0}; /* Or its tail would carry old stack, and keys, to the heap. */
+	/* Zeroed, or its tail would carry old stack, and keys, to the heap. */
+	struct element element = {0};
 
 	if (length > sizeof(element.frame))
 		return false;
