@@ -1,5 +1,5 @@
 # Example Prometheus rules for macsecd. List this file under rule_files, and scrape the address in
-# the site file's `metrics` as the job "macsecd". `macsecctl show` gives each cause and its mend.
+# the site file's `metrics` as the job "macsecd". `macsecctl show` gives each cause and its fix.
 groups:
   - name: macsecd
     rules:

@@ -1,6 +1,6 @@
 # Each folder adds {'name': ..., 'sources': files(...), 'dependencies': [...]} to this list.
 unit_tests = []
-foreach area : ['ciphers', 'secy', 'config', 'journal', 'mka', 'dataplane', 'control']
+foreach area : ['ciphers', 'secy', 'config', 'journal', 'mka', 'dataplane', 'link', 'control']
   subdir('unit' / area)
 endforeach
 

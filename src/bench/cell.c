@@ -86,11 +86,11 @@ unsigned int cell_longest_bytes(const struct cell *cell)
 	return cell->size == SIZE_IMIX ? imix[ARRAY_SIZE(imix) - 1] : cell->size;
 }
 
-void cell_deal(const struct cell *cell, uint16_t lengths[DECK_FRAMES])
+void cell_deal(const struct cell *cell, uint16_t lengths[SET_FRAMES])
 {
-	for (size_t i = 0; i < DECK_FRAMES; i++)
+	for (size_t i = 0; i < SET_FRAMES; i++)
 		lengths[i] = cell->size == SIZE_IMIX ? imix[i % ARRAY_SIZE(imix)] : cell->size;
-	for (size_t i = DECK_FRAMES - 1; cell->size == SIZE_IMIX && i > 0; i--) {
+	for (size_t i = SET_FRAMES - 1; cell->size == SIZE_IMIX && i > 0; i--) {
 		size_t other = random() % (i + 1);
 		uint16_t length = lengths[i];
 

@@ -9,7 +9,7 @@
 enum {
 	MAX_KERNELS = 12,
 	/** Frames in a sample: whole bursts, and whole rounds of IMIX. */
-	DECK_FRAMES = 3 * MACSEC_BURST_MAX,
+	SET_FRAMES = 3 * MACSEC_BURST_MAX,
 };
 
 struct cell {
@@ -28,8 +28,8 @@ struct cell *cells_list(const struct options *options, size_t *count, struct fau
 double cell_mean_bytes(const struct cell *cell);
 unsigned int cell_longest_bytes(const struct cell *cell);
 
-/** Deals the lengths of a deck. IMIX is shuffled anew, or branch predictors would learn it. */
-void cell_deal(const struct cell *cell, uint16_t lengths[DECK_FRAMES]);
+/** Deals the lengths of a frame set. IMIX is shuffled anew, or branch predictors would learn it. */
+void cell_deal(const struct cell *cell, uint16_t lengths[SET_FRAMES]);
 
 /** The SCI of sender @p index, whose SA goes in @p params. The keys are no secret. */
 uint64_t cell_sender(unsigned int index, struct macsec_sa_params *params);

@@ -8,7 +8,7 @@
 #include "src/secy/secy.h"
 
 enum {
-	DECKS = 64 /* More lengths than a branch predictor remembers. */
+	FRAME_SETS = 64 /* More lengths than a branch predictor remembers. */
 };
 
 static bool add_sas(struct macsec_secy *secy, unsigned int sender, unsigned int first_peer,
@@ -50,9 +50,9 @@ struct macsec_secy *gateway_secy(const struct cell *cell, unsigned int sender,
 	return secy;
 }
 
-struct rig_plan gateway_plan(const struct cell *cell)
+struct harness_plan gateway_plan(const struct cell *cell)
 {
-	return (struct rig_plan){
+	return (struct harness_plan){
 		.workers = cell->options->workers,
 		.longest_frame = cell_longest_bytes(cell),
 		.sleep = cell->options->sleep,
@@ -60,13 +60,13 @@ struct rig_plan gateway_plan(const struct cell *cell)
 	};
 }
 
-static bool send_stream(struct trial *trial, const struct cell *cell, struct rig *rig,
+static bool send_stream(struct trial *trial, const struct cell *cell, struct harness *harness,
 			struct fault *fault)
 {
-	const struct rig_outcome *outcome = &trial->outcome;
+	const struct harness_outcome *outcome = &trial->outcome;
 	double seconds = cell->options->milliseconds / 1e3;
-	uint16_t lengths[DECKS * DECK_FRAMES];
-	struct rig_stream stream = {
+	uint16_t lengths[FRAME_SETS * SET_FRAMES];
+	struct harness_stream stream = {
 		.lengths = lengths,
 		.length_count = ARRAY_SIZE(lengths),
 		.frames_per_second = trial->mbps * 1e6 / 8 / cell_mean_bytes(cell),
@@ -79,12 +79,12 @@ static bool send_stream(struct trial *trial, const struct cell *cell, struct rig
 		stream.frames = (uint64_t)fmin(ceil(stream.frames_per_second * seconds), INT32_MAX);
 	else
 		stream.seconds = seconds;
-	for (size_t i = 0; i < DECKS; i++)
-		cell_deal(cell, lengths + i * DECK_FRAMES);
-	for (enum rig_stage stage = 0; stage < RIG_STAGES; stage++)
+	for (size_t i = 0; i < FRAME_SETS; i++)
+		cell_deal(cell, lengths + i * SET_FRAMES);
+	for (enum harness_stage stage = 0; stage < HARNESS_STAGES; stage++)
 		stream.latency_ns[stage] = trial->latency_ns[stage];
-	trial->shared_workers = rig_shares_workers(rig);
-	if (!rig_run_stream(rig, &stream, &trial->outcome, fault))
+	trial->shared_workers = harness_shares_workers(harness);
+	if (!harness_run_stream(harness, &stream, &trial->outcome, fault))
 		return false;
 	return (outcome->wrong == 0 && outcome->refused == 0) ||
 	       fault_set(fault, "%" PRIu64 " frames came out wrong, and %" PRIu64 " were refused",
@@ -107,21 +107,21 @@ static void warn_if_disturbed(const struct trial *trial, const struct cell *cell
 
 bool trial_run(struct trial *trial, const struct cell *cell, struct fault *fault)
 {
-	struct rig_plan plan = gateway_plan(cell);
-	struct rig *rig = NULL;
+	struct harness_plan plan = gateway_plan(cell);
+	struct harness *harness = NULL;
 
 	plan.secys[0] = gateway_secy(cell, 0, 1, 1);
 	plan.secys[1] = gateway_secy(cell, 1, 0, 1);
 	if (plan.secys[0] && plan.secys[1])
-		rig = rig_create(&plan, fault);
+		harness = harness_create(&plan, fault);
 	else
 		fault_set(fault, "out of memory");
 
-	bool good = rig && send_stream(trial, cell, rig, fault);
+	bool good = harness && send_stream(trial, cell, harness, fault);
 
 	if (good)
 		warn_if_disturbed(trial, cell);
-	rig_destroy(rig);
+	harness_destroy(harness);
 	macsec_secy_destroy(plan.secys[0]);
 	macsec_secy_destroy(plan.secys[1]);
 	return good;
@@ -129,7 +129,7 @@ bool trial_run(struct trial *trial, const struct cell *cell, struct fault *fault
 
 json_t *trial_row(const struct trial *trial, const struct cell *cell, const char *test)
 {
-	const struct rig_outcome *outcome = &trial->outcome;
+	const struct harness_outcome *outcome = &trial->outcome;
 	uint64_t lost = outcome->offered - outcome->delivered;
 	json_t *row = report_row(cell, NULL, cell->kernels[0]);
 

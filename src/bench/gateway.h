@@ -3,7 +3,7 @@
 #define MACSECD_BENCH_GATEWAY_H
 
 #include "src/bench/report.h"
-#include "src/dataplane/rig.h"
+#include "src/dataplane/harness/harness.h"
 
 /**
  * A strict SecY that sends as @p sender, and hears @p peer_count senders from @p first_peer on.
@@ -13,15 +13,15 @@ struct macsec_secy *gateway_secy(const struct cell *cell, unsigned int sender,
 				 unsigned int first_peer, unsigned int peer_count);
 
 /** A plan without SecYs. */
-struct rig_plan gateway_plan(const struct cell *cell);
+struct harness_plan gateway_plan(const struct cell *cell);
 
 struct trial {
 	double mbps;     /**< Offered; 0 for as much as the sender takes. */
 	bool until_loss; /**< End as soon as a frame is lost. */
 	size_t sample_room;
-	double *latency_ns[RIG_STAGES];
+	double *latency_ns[HARNESS_STAGES];
 
-	struct rig_outcome outcome;
+	struct harness_outcome outcome;
 	bool shared_workers;
 };
 

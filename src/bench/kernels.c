@@ -2,16 +2,16 @@
 #include "ciphers/key.h"
 #include "ciphers/secret.h"
 #include "src/bench/bench.h"
-#include "src/bench/contest.h"
+#include "src/bench/comparison.h"
 
-static void add_row(struct report *report, const struct cell *cell, struct contest *contest,
+static void add_row(struct report *report, const struct cell *cell, struct comparison *comparison,
 		    size_t index, enum op op)
 {
 	const struct macsec_kernel *kernel = cell->kernels[index];
 	size_t key_bytes = sizeof(struct key) + kernel->state_bytes;
 	json_t *row = report_row(cell, op_name(op), kernel);
 
-	contest_describe(contest, row, op, contest_kernel_ns(contest, index, op));
+	comparison_describe(comparison, row, op, comparison_kernel_ns(comparison, index, op));
 	json_object_update_new(
 		row, json_pack("{si sb si si sb sb}", "burst", cell->options->burst, "cold",
 			       cell->options->cold, "state_bytes", (int)key_bytes, "locked_bytes",
@@ -22,17 +22,17 @@ static void add_row(struct report *report, const struct cell *cell, struct conte
 
 static bool measure(const struct cell *cell, struct report *report, struct fault *fault)
 {
-	struct contest *contest = contest_create(cell, fault);
+	struct comparison *comparison = comparison_create(cell, fault);
 	bool good = true;
 
-	if (!contest)
+	if (!comparison)
 		return false;
-	while (good && contest_goes_on(contest))
-		good = contest_round(contest, fault);
+	while (good && comparison_goes_on(comparison))
+		good = comparison_round(comparison, fault);
 	for (size_t i = 0; good && i < cell->kernel_count; i++)
 		for (enum op op = OP_SEAL; op < OP_COUNT; op++)
-			add_row(report, cell, contest, i, op);
-	contest_destroy(contest);
+			add_row(report, cell, comparison, i, op);
+	comparison_destroy(comparison);
 	return good;
 }
 

@@ -15,7 +15,7 @@ enum {
 static void add_percentiles(json_t *row, const struct trial *trial)
 {
 	static const char *const prefixes[] = {
-		[RIG_SEALING] = "seal_", [RIG_OPENING] = "open_", [RIG_PAIR] = ""};
+		[HARNESS_SEALING] = "seal_", [HARNESS_OPENING] = "open_", [HARNESS_PAIR] = ""};
 	static const struct {
 		const char *name;
 		double fraction;
@@ -23,7 +23,7 @@ static void add_percentiles(json_t *row, const struct trial *trial)
 	size_t samples = trial->outcome.samples;
 	char key[32];
 
-	for (enum rig_stage stage = 0; stage < RIG_STAGES; stage++) {
+	for (enum harness_stage stage = 0; stage < HARNESS_STAGES; stage++) {
 		for (size_t i = 0; i < ARRAY_SIZE(points); i++) {
 			snprintf(key, sizeof(key), "%s%s", prefixes[stage], points[i].name);
 			row_set_number(
@@ -37,11 +37,11 @@ static void add_percentiles(json_t *row, const struct trial *trial)
 static bool measure_at(double mbps, const char *test, const struct cell *cell,
 		       struct report *report, struct fault *fault)
 {
-	static double samples[RIG_STAGES][SAMPLE_ROOM];
+	static double samples[HARNESS_STAGES][SAMPLE_ROOM];
 	struct trial trial = {.mbps = mbps, .sample_room = SAMPLE_ROOM};
 
 	/* Touched now, so that no page fault lands in a measurement. */
-	for (enum rig_stage stage = 0; stage < RIG_STAGES; stage++)
+	for (enum harness_stage stage = 0; stage < HARNESS_STAGES; stage++)
 		trial.latency_ns[stage] = memset(samples[stage], 0, sizeof(samples[stage]));
 	if (!trial_run(&trial, cell, fault))
 		return false;

@@ -2,21 +2,21 @@
  * macsec-bench pipeline: one gateway's worker loop, from port to port.
  *
  * Batches alternate between the directions. Off the clock, the far end verifies what the gateway
- * sealed and protects it anew for the way back, and the peers take their turn on the same core.
+ * sealed and protects it anew for the way back, and the rivals take their turn on the same core.
  */
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "src/bench/bench.h"
-#include "src/bench/contest.h"
+#include "src/bench/comparison.h"
 #include "src/bench/gateway.h"
 #include "src/bench/timing.h"
 
 /* A pass sends a batch there and back. A round ends with these two; earlier ones warm caches. */
 enum {
 	TIMING = 2,
-	TIMING_TURNS = 1,
+	TIMING_LOCKS = 1,
 };
 
 struct samples {
@@ -27,7 +27,7 @@ struct samples {
 
 struct pipeline {
 	const struct cell *cell;
-	struct contest *contest;
+	struct comparison *comparison;
 	struct macsec_secy *gateway;
 	struct macsec_secy **far_ends; /* One for each SC. The first also hears the gateway. */
 	struct macsec_scratch *scratch;
@@ -40,19 +40,19 @@ struct pipeline {
 	bool failed;
 };
 
-static void write_frames(const struct pipeline *pipeline, struct rig_batch *batch)
+static void write_frames(const struct pipeline *pipeline, struct harness_batch *batch)
 {
-	uint16_t lengths[DECK_FRAMES];
+	uint16_t lengths[SET_FRAMES];
 
 	for (unsigned int i = 0; i < batch->count; i++) {
-		if (i % DECK_FRAMES == 0)
+		if (i % SET_FRAMES == 0)
 			cell_deal(pipeline->cell, lengths);
-		batch->frames[i].length = lengths[i % DECK_FRAMES];
-		rig_frame_write(batch->frames[i].data, batch->frames[i].length, i + 1);
+		batch->frames[i].length = lengths[i % SET_FRAMES];
+		harness_frame_write(batch->frames[i].data, batch->frames[i].length, i + 1);
 	}
 }
 
-static bool check_frames(struct pipeline *pipeline, struct rig_batch *batch, enum op op)
+static bool check_frames(struct pipeline *pipeline, struct harness_batch *batch, enum op op)
 {
 	if (op == OP_SEAL)
 		macsec_verify(pipeline->far_ends[0], batch->frames, batch->count, pipeline->scratch,
@@ -61,7 +61,7 @@ static bool check_frames(struct pipeline *pipeline, struct rig_batch *batch, enu
 		struct macsec_frame *frame = &batch->frames[i];
 
 		if ((op == OP_SEAL && !macsec_verdict_passes(frame->verdict)) ||
-		    rig_frame_number(frame->data, frame->length) != i + 1)
+		    harness_frame_number(frame->data, frame->length) != i + 1)
 			return fault_set(pipeline->fault, "%s: frame %u is wrong or out of order",
 					 op_name(op), i + 1);
 		frame->verdict = MACSEC_PENDING;
@@ -69,7 +69,7 @@ static bool check_frames(struct pipeline *pipeline, struct rig_batch *batch, enu
 	return true;
 }
 
-static void protect_frames(struct pipeline *pipeline, struct rig_batch *batch)
+static void protect_frames(struct pipeline *pipeline, struct harness_batch *batch)
 {
 	unsigned int scs = pipeline->cell->scs, step = scs == 1 ? batch->count : 1;
 
@@ -83,7 +83,7 @@ static size_t passes_left(const struct pipeline *pipeline, size_t batch_index)
 	return pipeline->passes - batch_index / OP_COUNT % pipeline->passes;
 }
 
-static void record(struct pipeline *pipeline, const struct rig_batch *batch, size_t index)
+static void record(struct pipeline *pipeline, const struct harness_batch *batch, size_t index)
 {
 	struct samples *samples = &pipeline->samples[index % OP_COUNT];
 	size_t round = index / OP_COUNT / pipeline->passes;
@@ -95,7 +95,7 @@ static void record(struct pipeline *pipeline, const struct rig_batch *batch, siz
 	samples->commit[round] = (double)batch->commit_ticks * scale;
 }
 
-static bool next_batch(void *context, struct rig_batch *batch)
+static bool next_batch(void *context, struct harness_batch *batch)
 {
 	struct pipeline *pipeline = context;
 	size_t index = pipeline->batches++;
@@ -107,9 +107,9 @@ static bool next_batch(void *context, struct rig_batch *batch)
 		pipeline->failed = !check_frames(pipeline, batch, (index - 1) % OP_COUNT);
 	}
 	if (!pipeline->failed && left == pipeline->passes && op == OP_SEAL) {
-		if (!contest_goes_on(pipeline->contest))
+		if (!comparison_goes_on(pipeline->comparison))
 			return false;
-		pipeline->failed = !contest_round(pipeline->contest, pipeline->fault);
+		pipeline->failed = !comparison_round(pipeline->comparison, pipeline->fault);
 	}
 	if (pipeline->failed)
 		return false;
@@ -117,19 +117,19 @@ static bool next_batch(void *context, struct rig_batch *batch)
 		write_frames(pipeline, batch);
 	else
 		protect_frames(pipeline, batch);
-	batch->entry = op == OP_SEAL ? RIG_CLEAR : RIG_SECURE;
+	batch->entry = op == OP_SEAL ? HARNESS_CLEAR : HARNESS_SECURE;
 	batch->cold = pipeline->cell->options->cold;
-	batch->time_turns = left == TIMING_TURNS;
+	batch->time_locks = left == TIMING_LOCKS;
 	return true;
 }
 
-/* A deck for each worker, so that each has as much in its cache as a lone one would. */
+/* A frame set for each worker, so that each has as much in its cache as a lone one would. */
 static unsigned int batch_frames(const struct cell *cell)
 {
-	return MIN(cell->options->workers * DECK_FRAMES, RIG_MAX_BATCH);
+	return MIN(cell->options->workers * SET_FRAMES, HARNESS_MAX_BATCH);
 }
 
-/* The peers evict every SC's state, and the last of them let the AVX-512 units fall asleep. */
+/* The rivals evict every SC's state, and the last of them let the AVX-512 units fall asleep. */
 static size_t warming_frames(const struct cell *cell)
 {
 	const double waking_bytes = 200000;
@@ -146,18 +146,19 @@ static void add_row(struct pipeline *pipeline, struct report *report, enum op op
 	double commit = fifth_percentile(samples->commit, rounds);
 	json_t *row = report_row(cell, op_name(op), cell->kernels[0]);
 
-	contest_describe(pipeline->contest, row, op, fifth_percentile(samples->total, rounds));
+	comparison_describe(pipeline->comparison, row, op,
+			    fifth_percentile(samples->total, rounds));
 	json_object_set_new(row, "workers", json_integer(cell->options->workers));
 	if (cell->options->offload)
 		json_object_set_new(row, "offload", json_string(cell->options->offload));
 	json_object_set_new(row, "cold", json_boolean(cell->options->cold));
 	json_object_set_new(row, "batch_frames", json_integer(batch_frames(cell)));
 	row_set_number(row, "kernel_ns_per_frame",
-		       cell->suite ? contest_kernel_ns(pipeline->contest, 0, op) : NAN);
+		       cell->suite ? comparison_kernel_ns(pipeline->comparison, 0, op) : NAN);
 	row_set_number(row, "serial_ns_per_frame", pull + commit);
 	row_set_number(row, "pull_ns_per_frame", pull);
 	row_set_number(row, "commit_ns_per_frame", commit);
-	/* The two turns are separate locks, so the longer one sets the limit. */
+	/* The two locks are separate, so the one that is held longer sets the limit. */
 	row_set_number(row, "serial_cap_mpps", 1000 / fmax(pull, commit));
 	report_add(report, row);
 }
@@ -184,35 +185,35 @@ static void destroy_secys(struct pipeline *pipeline)
 	macsec_scratch_destroy(pipeline->scratch);
 }
 
-static bool run(struct pipeline *pipeline, struct rig *rig, struct report *report)
+static bool run(struct pipeline *pipeline, struct harness *harness, struct report *report)
 {
-	pipeline->contest = contest_create(pipeline->cell, pipeline->fault);
-	if (!pipeline->contest)
+	pipeline->comparison = comparison_create(pipeline->cell, pipeline->fault);
+	if (!pipeline->comparison)
 		return false;
 
-	bool good = rig_run_batches(rig, batch_frames(pipeline->cell), next_batch, pipeline,
-				    pipeline->fault) &&
+	bool good = harness_run_batches(harness, batch_frames(pipeline->cell), next_batch, pipeline,
+					pipeline->fault) &&
 		    !pipeline->failed;
 
 	for (enum op op = OP_SEAL; good && op < OP_COUNT; op++)
 		add_row(pipeline, report, op);
-	contest_destroy(pipeline->contest);
+	comparison_destroy(pipeline->comparison);
 	return good;
 }
 
 static bool measure(const struct cell *cell, struct report *report, struct fault *fault)
 {
 	struct pipeline pipeline = {.cell = cell, .fault = fault};
-	struct rig_plan plan = gateway_plan(cell);
+	struct harness_plan plan = gateway_plan(cell);
 	bool good = create_secys(&pipeline) || fault_set(fault, "out of memory");
 
 	pipeline.passes = howmany(warming_frames(cell), batch_frames(cell)) + TIMING;
 	plan.secys[0] = pipeline.gateway;
 
-	struct rig *rig = good ? rig_create(&plan, fault) : NULL;
+	struct harness *harness = good ? harness_create(&plan, fault) : NULL;
 
-	good = rig && run(&pipeline, rig, report);
-	rig_destroy(rig);
+	good = harness && run(&pipeline, harness, report);
+	harness_destroy(harness);
 	destroy_secys(&pipeline);
 	return good;
 }

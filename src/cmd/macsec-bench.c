@@ -4,11 +4,11 @@
 #include <stdlib.h>
 
 #include "src/bench/bench.h"
-#include "src/bench/peer.h"
+#include "src/bench/rival.h"
 #include "src/bench/timing.h"
 #include "src/common/exit_status.h"
-#include "src/dataplane/eal.h"
-#include "src/dataplane/rig.h"
+#include "src/dataplane/eal/eal.h"
+#include "src/dataplane/harness/harness.h"
 
 static const struct benchmark *benchmark_for(enum command command)
 {
@@ -49,7 +49,7 @@ static int run(const struct benchmark *benchmark, const struct cell *cells, size
 	};
 	struct fault fault;
 	bool good = !benchmark->runs_workers ||
-		    rig_start_eal(cells->options->workers, cells->options->offload, &fault);
+		    harness_start_eal(cells->options->workers, cells->options->offload, &fault);
 
 	timing_calibrate();
 	for (size_t i = 0; good && i < count; i++) {
@@ -77,7 +77,7 @@ int main(int argc, char **argv)
 		fputs(options.help ? options_usage : "macsec-bench " MACSECD_VERSION "\n", stdout);
 		return EXIT_SUCCESS;
 	}
-	if (!peers_load(options.sodium, &fault) || !(cells = cells_list(&options, &count, &fault)))
+	if (!rivals_load(options.sodium, &fault) || !(cells = cells_list(&options, &count, &fault)))
 		errx(EXIT_USAGE, "%s", fault.text);
 
 	int status = run(benchmark_for(options.command), cells, count);

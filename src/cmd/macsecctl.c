@@ -5,11 +5,11 @@
 
 #include <sodium.h>
 
-#include "src/client/client.h"
 #include "src/common/array.h"
 #include "src/config/config.h"
 #include "src/config/suggest.h"
-#include "src/offline/command.h"
+#include "src/ctl/client.h"
+#include "src/ctl/command.h"
 
 static const char usage[] =
 	"Usage: macsecctl [-s SOCKET] COMMAND [ARGUMENT...]\n"

@@ -1,4 +1,4 @@
-/* Why something failed, in words for the operator: what is wrong, and the mend. */
+/* Why something failed, in words for the operator: what is wrong, and the fix. */
 #ifndef MACSECD_COMMON_FAULT_H
 #define MACSECD_COMMON_FAULT_H
 

@@ -21,7 +21,7 @@ static int compare_names(const void *left, const void *right)
 }
 
 /* Links on one port are numbered by name, so that reordering the file changes no SCI. */
-static void settle_scis(struct reader *reader)
+static void number_default_scis(struct reader *reader)
 {
 	struct config *config = reader->config;
 	struct link_config **links = reader_scratch(reader, config->link_count * sizeof(*links));
@@ -67,7 +67,7 @@ static void read_site(struct reader *reader)
 	read_links(reader, root);
 	read_daemon(reader, table_get(root, "daemon"));
 	if (!reader->fault_count)
-		settle_scis(reader);
+		number_default_scis(reader);
 }
 
 /* False if memory ran out. */

@@ -125,7 +125,7 @@ static const char *syntax_cause(struct reader *reader, char *text)
 	return reader_shown(reader, text);
 }
 
-static const char *syntax_mend(const char *cause, const char *line, size_t bytes)
+static const char *syntax_fix(const char *cause, const char *line, size_t bytes)
 {
 	if (strstr(cause, "redefine"))
 		return "give each key and [table] once, and write [[two brackets]] for a list";
@@ -170,7 +170,7 @@ static const struct node *parse(struct reader *reader, const struct file_text *f
 
 		explicit_bzero(error.text, sizeof(error.text));
 		reader_fault(reader, error.at, "this is not TOML (%s); %s", cause,
-			     syntax_mend(cause, line, bytes));
+			     syntax_fix(cause, line, bytes));
 		if (reader->skipped_count == READER_MAX_SKIPPED_LINES ||
 		    file->bytes > MAX_REPARSED_BYTES || !blank_value(line, bytes))
 			return NULL;

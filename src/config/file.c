@@ -18,9 +18,9 @@ struct file_use {
 
 static const char *unreadable(struct reader *reader)
 {
-	const char *mend = errno == EACCES ? "run as its owner" : "check the path";
+	const char *fix = errno == EACCES ? "run as its owner" : "check the path";
 
-	return reader_scratch_text(reader, "cannot be read (%s); %s", strerror(errno), mend);
+	return reader_scratch_text(reader, "cannot be read (%s); %s", strerror(errno), fix);
 }
 
 /* Not stdio, whose buffer would keep a copy of the keys. */

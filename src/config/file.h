@@ -10,7 +10,7 @@ struct file_text {
 	bool others_can_read;
 };
 
-/** @return NULL, or what is wrong and the mend, to follow the file's name. */
+/** @return NULL, or what is wrong and the fix, to follow the file's name. */
 const char *file_read(struct reader *reader, const char *path, size_t max_bytes,
 		      struct file_text *file);
 

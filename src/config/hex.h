@@ -11,8 +11,7 @@ struct hex {
 	const char *text; /**< After any 0x. */
 	size_t text_bytes;
 	size_t digits;
-	const char
-		*problem; /**< NULL, or what is wrong and the mend, to follow the value's name. */
+	const char *problem; /**< NULL, or what is wrong and the fix, to follow the value's name. */
 };
 
 /** Allows 0x in front, and colons, dashes, dots or white space between bytes. */

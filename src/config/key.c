@@ -149,10 +149,10 @@ bool read_key(struct reader *reader, const struct node *table, struct key_use *u
 }
 
 static bool refuse(struct reader *reader, const struct key_use *use, const struct key_use *other,
-		   const char *how, const char *mend)
+		   const char *how, const char *fix)
 {
 	return reader_fault(reader, use->node->at, "this key is also used at line %u, %s; %s",
-			    other->node->at.line, how, mend);
+			    other->node->at.line, how, fix);
 }
 
 /* Senders may share a key only if their nonces cannot meet: 802.1AE 14.5 and 14.7. */

@@ -74,7 +74,7 @@ static void read_kernel(struct reader *reader, const struct node *table,
 	for (size_t i = 0; i < MAX_KERNELS && macsec_kernel_at(suite, i); i++)
 		names[i + 1] = macsec_kernel_name(macsec_kernel_at(suite, i));
 	reader_fault(reader, node->at, "%s has no kernel \"%s\" that runs on this CPU; %s",
-		     suite->name, reader_shown(reader, name), mend_word(reader, name, names));
+		     suite->name, reader_shown(reader, name), fix_word(reader, name, names));
 }
 
 static void read_cipher(struct reader *reader, const struct node *table,

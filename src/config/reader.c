@@ -197,7 +197,7 @@ static void leave_to_arena(void *claim)
 static void print_excess(const struct reader *reader, size_t count, const char *what, FILE *report)
 {
 	if (count > READER_MAX_MESSAGES)
-		fprintf(report, "%s: %zu more %s are not shown; mend those above first\n",
+		fprintf(report, "%s: %zu more %s are not shown; fix those above first\n",
 			reader->path, count - READER_MAX_MESSAGES, what);
 }
 

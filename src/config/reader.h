@@ -49,7 +49,7 @@ PRINTF_LIKE(2) char *reader_keep_text(struct reader *reader, const char *format,
 PRINTF_LIKE(2) char *reader_scratch_text(struct reader *reader, const char *format, ...);
 
 /**
- * Records what is wrong, and the mend. Text from the file must come through reader_shown().
+ * Records what is wrong, and the fix. Text from the file must come through reader_shown().
  * @return false, so that a failing function can end with `return reader_fault()`.
  */
 PRINTF_LIKE(3)

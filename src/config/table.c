@@ -37,14 +37,14 @@ static const struct table_form {
 };
 
 /* In TOML a key belongs to the header above it, so one added at the end of a file goes astray. */
-static const char *mend_unknown(struct reader *reader, const char *name, const char *const *keys)
+static const char *fix_unknown(struct reader *reader, const char *name, const char *const *keys)
 {
 	const char *nearest = suggest_word(name, keys);
 
 	for (size_t i = 0; !nearest && i < ARRAY_SIZE(forms); i++)
 		if (word_index(name, forms[i].keys) >= 0)
 			return reader_scratch_text(reader, "move it to %s", forms[i].title);
-	return mend_word(reader, name, keys);
+	return fix_word(reader, name, keys);
 }
 
 bool table_open(struct reader *reader, const struct node *node, enum table_kind kind)
@@ -66,7 +66,7 @@ bool table_open(struct reader *reader, const struct node *node, enum table_kind 
 		else if (index < 0)
 			reader_fault(reader, child->name_at, "unknown key \"%s\" in %s; %s",
 				     reader_shown(reader, child->name), form->title,
-				     mend_unknown(reader, child->name, form->keys));
+				     fix_unknown(reader, child->name, form->keys));
 		else if (seen & UINT64_C(1) << index)
 			reader_fault(reader, child->name_at,
 				     "%s is given twice, in different case; spell it one way",

@@ -23,7 +23,7 @@ bool table_open(struct reader *reader, const struct node *node, enum table_kind 
 /** NULL if @p table is NULL, is no table or lacks @p name. */
 const struct node *table_get(const struct node *table, const char *name);
 
-/** Likewise, but reports a missing key, with @p example as the mend. */
+/** Likewise, but reports a missing key, with @p example as the fix. */
 const struct node *table_require(struct reader *reader, const struct node *table, const char *name,
 				 const char *example);
 

@@ -17,20 +17,20 @@ int word_index(const char *word, const char *const *words)
 	return -1;
 }
 
-const char *mend_word(struct reader *reader, const char *word, const char *const *words)
+const char *fix_word(struct reader *reader, const char *word, const char *const *words)
 {
 	const char *nearest = suggest_word(word, words);
-	const char *mend = "use";
+	const char *fix = "use";
 
 	if (nearest)
 		return reader_scratch_text(reader, "did you mean \"%s\"?", nearest);
 	for (size_t i = 0; words[i]; i++)
-		mend = reader_scratch_text(reader, "%s%s \"%s\"", mend,
-					   i == 0         ? ""
-					   : words[i + 1] ? ","
-							  : " or",
-					   words[i]);
-	return mend;
+		fix = reader_scratch_text(reader, "%s%s \"%s\"", fix,
+					  i == 0         ? ""
+					  : words[i + 1] ? ","
+							 : " or",
+					  words[i]);
+	return fix;
 }
 
 static bool is_one_line(const struct node *node)
@@ -118,7 +118,7 @@ bool read_choice(struct reader *reader, const struct node *node, const char *con
 
 	if (found < 0)
 		return reader_fault(reader, node->at, "%s cannot have this value; %s", node->name,
-				    mend_word(reader, word, words));
+				    fix_word(reader, word, words));
 	*index = found;
 	return true;
 }

@@ -12,8 +12,8 @@
 /** Where @p word is among @p words, in either case, or -1. */
 int word_index(const char *word, const char *const *words);
 
-/** The mend for a word that is not among @p words: the nearest one, or the whole list. */
-const char *mend_word(struct reader *reader, const char *word, const char *const *words);
+/** The fix for a word that is not among @p words: the nearest one, or the whole list. */
+const char *fix_word(struct reader *reader, const char *word, const char *const *words);
 
 bool read_flag(struct reader *reader, const struct node *node, bool *flag);
 bool read_number(struct reader *reader, const struct node *node, uint64_t min, uint64_t max,

@@ -6,19 +6,19 @@
 
 #include "src/common/exit_status.h"
 #include "src/common/log.h"
-#include "src/control/agreement.h"
 #include "src/control/reload.h"
-#include "src/control/static_keys.h"
-#include "src/control/status.h"
-#include "src/control/supervise.h"
 #include "src/journal/journal.h"
+#include "src/link/agreement.h"
+#include "src/link/static_keys.h"
+#include "src/link/supervise.h"
+#include "src/status/status.h"
 
 /* In place of an exit status. */
 enum {
 	ANSWER_LATER = -1
 };
 
-/* Waits until no frame follows the old rules, and a crash would not bring them back. */
+/* Waits until no frame follows the old policy, and a crash would not bring them back. */
 static void bring_into_force(struct daemon *daemon, FILE *err)
 {
 	struct fault fault;

@@ -12,18 +12,18 @@
 #include "src/common/clock.h"
 #include "src/common/key_traces.h"
 #include "src/common/log.h"
-#include "src/control/agreement.h"
 #include "src/control/commands.h"
 #include "src/control/loop.h"
 #include "src/control/monitor.h"
 #include "src/control/privilege.h"
 #include "src/control/reload.h"
 #include "src/control/signals.h"
-#include "src/control/static_keys.h"
-#include "src/control/status.h"
-#include "src/control/supervise.h"
-#include "src/dataplane/eal.h"
+#include "src/dataplane/eal/eal.h"
 #include "src/journal/journal.h"
+#include "src/link/agreement.h"
+#include "src/link/static_keys.h"
+#include "src/link/supervise.h"
+#include "src/status/status.h"
 
 /* The default socket belongs to the machine's gateway, which a run on files must not displace. */
 static bool open_control_socket(struct daemon *daemon, struct fault *fault)
@@ -191,7 +191,7 @@ static bool stop_forwarding(struct daemon *daemon)
 	for (size_t i = 0; i < daemon->link_count; i++) {
 		agreement_destroy(daemon->links[i].agreement);
 		tx_state_release(daemon->links[i].sending_with);
-		rules_free(daemon->links[i].rules);
+		policy_free(daemon->links[i].policy);
 	}
 	for (size_t i = 0; i < daemon->port_count; i++) {
 		whole &= !daemon->ports[i].status.failed;

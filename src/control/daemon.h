@@ -4,8 +4,8 @@
 
 #include <event2/event.h>
 
-#include "src/control/reclaim.h"
 #include "src/dataplane/dataplane.h"
+#include "src/link/reclaim.h"
 
 struct daemon_port {
 	char *name;

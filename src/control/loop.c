@@ -6,10 +6,10 @@
 
 #include "src/common/array.h"
 #include "src/common/log.h"
-#include "src/control/agreement.h"
 #include "src/control/commands.h"
 #include "src/control/signals.h"
-#include "src/control/supervise.h"
+#include "src/link/agreement.h"
+#include "src/link/supervise.h"
 
 enum {
 	WATCHDOG_PERIOD_MS = 500,

@@ -9,7 +9,7 @@
 
 #include "src/common/clock.h"
 #include "src/control/listener.h"
-#include "src/control/metrics.h"
+#include "src/status/metrics.h"
 
 enum {
 	MAX_HEADER_BYTES = 8192,

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "src/common/log.h"
-#include "src/control/diagnosis.h"
 #include "src/control/metrics_server.h"
-#include "src/control/status.h"
-#include "src/dataplane/telemetry.h"
+#include "src/dataplane/eal/telemetry.h"
+#include "src/status/diagnosis.h"
+#include "src/status/status.h"
 
 struct monitor {
 	struct event *tick;

@@ -16,7 +16,7 @@
 #include "src/common/array.h"
 #include "src/common/log.h"
 #include "src/common/thread.h"
-#include "src/dataplane/eal.h"
+#include "src/dataplane/eal/eal.h"
 #include "src/journal/store.h"
 
 #define CAP(name) (UINT64_C(1) << CAP_##name)

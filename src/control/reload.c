@@ -4,15 +4,15 @@
 
 #include "src/common/exit_status.h"
 #include "src/common/log.h"
-#include "src/control/agreement.h"
 #include "src/control/privilege.h"
-#include "src/control/static_keys.h"
-#include "src/control/supervise.h"
 #include "src/journal/journal.h"
+#include "src/link/agreement.h"
+#include "src/link/static_keys.h"
+#include "src/link/supervise.h"
 
 struct change {
 	const struct link_config *config;
-	struct rules *rules;
+	struct policy *policy;
 };
 
 static bool prepare(struct daemon *daemon, const struct config *config, struct change *changes,
@@ -22,8 +22,8 @@ static bool prepare(struct daemon *daemon, const struct config *config, struct c
 		struct link *link = &daemon->links[i];
 
 		changes[i].config = config_find_link(config, link->config->name);
-		changes[i].rules = link_prepare(link, changes[i].config, fault);
-		if (!changes[i].rules)
+		changes[i].policy = link_prepare(link, changes[i].config, fault);
+		if (!changes[i].policy)
 			return false;
 	}
 	return true;
@@ -36,7 +36,7 @@ static bool await_leases(struct daemon *daemon, struct fault *fault)
 
 	return !daemon->journal || journal_await_leases(daemon->journal, &reason) ||
 	       fault_set(fault, "%s%s", reason.text,
-			 daemon->links[0].rules
+			 daemon->links[0].policy
 				 ? ". A new transmit key needs the journal; to end removed keys "
 				   "regardless, run macsecctl reload --now"
 				 : "");
@@ -44,11 +44,11 @@ static bool await_leases(struct daemon *daemon, struct fault *fault)
 
 static void commit(struct link *link, const struct change *change, bool now)
 {
-	bool running = link->rules != NULL;
+	bool running = link->policy != NULL;
 	uint32_t usable_mtu = running ? link_usable_mtu(link) : UINT32_MAX;
 	const char *exposure = config_exposure(&change->config->secy);
 
-	link_commit(link, change->config, change->rules);
+	link_commit(link, change->config, change->policy);
 	if (running && link->agreement)
 		agreement_reconfigure(link->agreement);
 	if (now && link->agreement)
@@ -77,7 +77,7 @@ bool reload_apply(struct daemon *daemon, const struct config *config, bool now, 
 		if (prepared)
 			commit(&daemon->links[i], &changes[i], now);
 		else
-			rules_free(changes[i].rules);
+			policy_free(changes[i].policy);
 	}
 	free(changes);
 	return prepared;

@@ -6,7 +6,7 @@
 #include "src/control/server.h"
 
 /**
- * Builds the rules of every link under @p config, waits until their PNs are leased, and only then
+ * Builds the policy of every link under @p config, waits until their PNs are leased, and only then
  * hands them to the workers. The links point into @p config afterwards, if this succeeds.
  * With @p now, it waits for no lease, and removed CAKs get no grace.
  */

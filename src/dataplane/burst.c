@@ -55,7 +55,7 @@ static bool within_bypass_rate(struct path *path)
 
 void burst_limit_bypass(struct burst *burst)
 {
-	for (unsigned int i = 0; burst->rules->bypass_count > 0 && i < burst->count; i++)
+	for (unsigned int i = 0; burst->policy->bypass_count > 0 && i < burst->count; i++)
 		if (burst->frames[i].verdict == LINK_BYPASSED && !within_bypass_rate(burst->path))
 			burst->frames[i].verdict = LINK_BYPASS_LIMITED;
 }
@@ -90,7 +90,7 @@ static void drop_other_links_vlans(struct burst *burst)
 			continue;
 		/* Padding can complete a tag that was cut short. */
 		frame_pad(frame, MIN_FRAME_BYTES);
-		if (vlan_is_anothers(path->clear_links, &path->route->outbound, frame))
+		if (vlan_is_anothers(path->clear_links, &path->link->outbound, frame))
 			frame->verdict = LINK_WRONG_VLAN;
 	}
 }
@@ -121,7 +121,7 @@ static unsigned int ready_plain_frames(struct burst *burst, const struct port *p
 
 void burst_ready(struct burst *burst)
 {
-	const struct port *port = burst->path->outlet->port;
+	const struct port *port = burst->path->egress->port;
 	const unsigned int count = burst->count;
 
 	if (burst->path->exit.vlan_count > 0)
@@ -159,7 +159,7 @@ static void drop_next(struct burst *burst)
 bool burst_send(struct burst *burst)
 {
 	while (burst->sent < burst->leaving) {
-		struct port_sent sent = outlet_send(burst->path->outlet, &burst->mbufs[burst->sent],
+		struct port_sent sent = egress_send(burst->path->egress, &burst->mbufs[burst->sent],
 						    burst->leaving - burst->sent);
 
 		burst->sent += sent.count;
@@ -183,6 +183,6 @@ void burst_finish(struct burst *burst)
 			frame->verdict = LINK_QUEUE_FULL;
 		burst->dropped >>= 1;
 	}
-	secy_count(burst->rules->secy, burst->frames, burst->count, &path->counters,
-		   &path->route->evidence);
+	secy_count(burst->policy->secy, burst->frames, burst->count, &path->counters,
+		   &path->link->evidence);
 }

@@ -3,8 +3,8 @@
 
 #include <rte_cycles.h>
 
+#include "src/dataplane/internal.h"
 #include "src/dataplane/mkpdu_ring.h"
-#include "src/dataplane/plant.h"
 #include "src/secy/sectag.h"
 
 /* Network control, so that a congested carrier drops data before key agreement. */
@@ -12,57 +12,57 @@ enum {
 	MKPDU_PRIORITY = 7 << 5
 };
 
-void dataplane_publish(struct dataplane *dataplane, size_t link, const struct link_rules *rules)
+void dataplane_publish(struct dataplane *dataplane, size_t link, const struct link_policy *policy)
 {
-	dataplane->routes[link].rules = rules;
+	dataplane->links[link].policy = policy;
 }
 
 void dataplane_close_at(struct dataplane *dataplane, size_t link, uint64_t outbound_ms,
 			uint64_t inbound_ms)
 {
-	dataplane->routes[link].outbound.closes_ms = outbound_ms;
-	dataplane->routes[link].inbound.closes_ms = inbound_ms;
+	dataplane->links[link].outbound.closes_ms = outbound_ms;
+	dataplane->links[link].inbound.closes_ms = inbound_ms;
 }
 
 void dataplane_grace_begin(struct dataplane *dataplane, struct dataplane_grace *grace)
 {
-	*grace = (struct dataplane_grace){.token = rte_rcu_qsbr_start(dataplane->workshop.readers)};
+	*grace = (struct dataplane_grace){.token = rte_rcu_qsbr_start(dataplane->shared.readers)};
 }
 
-/* A slot keeps its rules after the worker that pulled it has moved on, so it too must be gone. */
+/* A slot keeps its policy after the worker that pulled it has moved on, so it too must be gone. */
 bool dataplane_grace_over(struct dataplane *dataplane, struct dataplane_grace *grace)
 {
-	struct workshop *workshop = &dataplane->workshop;
+	struct shared_state *shared = &dataplane->shared;
 
 	if (!grace->readers_left) {
-		if (!rte_rcu_qsbr_check(workshop->readers, grace->token, false))
+		if (!rte_rcu_qsbr_check(shared->readers, grace->token, false))
 			return false;
-		for (size_t i = 0; i < workshop->port_count; i++)
-			workshop->lanes[i].grace_mark = workshop->lanes[i].pulled;
+		for (size_t i = 0; i < shared->port_count; i++)
+			shared->ingresses[i].grace_mark = shared->ingresses[i].pulled;
 		grace->readers_left = true;
 	}
-	for (size_t i = 0; i < workshop->port_count; i++)
-		if (workshop->lanes[i].committed < workshop->lanes[i].grace_mark)
+	for (size_t i = 0; i < shared->port_count; i++)
+		if (shared->ingresses[i].committed < shared->ingresses[i].grace_mark)
 			return false;
 	return true;
 }
 
 void dataplane_wipe_workers(struct dataplane *dataplane)
 {
-	dataplane->workshop.retirements++;
+	dataplane->shared.retirements++;
 }
 
 void dataplane_expect_leases(struct dataplane *dataplane, bool expected)
 {
-	dataplane->workshop.orders.leases_expected = expected;
+	dataplane->shared.orders.leases_expected = expected;
 }
 
 bool dataplane_finished(const struct dataplane *dataplane)
 {
-	for (size_t i = 0; i < dataplane->workshop.port_count; i++) {
-		const struct lane *lane = &dataplane->workshop.lanes[i];
+	for (size_t i = 0; i < dataplane->shared.port_count; i++) {
+		const struct ingress *ingress = &dataplane->shared.ingresses[i];
 
-		if (!lane->drained || lane->committed != lane->pulled)
+		if (!ingress->drained || ingress->committed != ingress->pulled)
 			return false;
 	}
 	return true;
@@ -82,11 +82,11 @@ bool dataplane_workers_alive(struct dataplane *dataplane)
 	return alive;
 }
 
-void dataplane_tend_port(struct dataplane *dataplane, size_t port, struct port_status *status)
+void dataplane_refresh_port(struct dataplane *dataplane, size_t port, struct port_status *status)
 {
-	dataplane->ports[port]->driver->tend(dataplane->ports[port], status);
-	status->rx_no_link = shared_read(&dataplane->workshop.lanes[port].no_link);
-	status->tx_errors += shared_read(&dataplane->workshop.outlets[port].refused);
+	dataplane->ports[port]->driver->refresh(dataplane->ports[port], status);
+	status->rx_no_link = shared_read(&dataplane->shared.ingresses[port].no_link);
+	status->tx_errors += shared_read(&dataplane->shared.egresses[port].refused);
 }
 
 bool dataplane_set_port_link(struct dataplane *dataplane, size_t port, bool up)
@@ -109,18 +109,18 @@ static void copy_counters(struct macsec_counters *copy, const struct macsec_coun
 void dataplane_counters(const struct dataplane *dataplane, size_t link,
 			struct macsec_counters *outbound, struct macsec_counters *inbound)
 {
-	copy_counters(outbound, &dataplane->routes[link].outbound.counters);
-	copy_counters(inbound, &dataplane->routes[link].inbound.counters);
+	copy_counters(outbound, &dataplane->links[link].outbound.counters);
+	copy_counters(inbound, &dataplane->links[link].inbound.counters);
 }
 
 const struct evidence *dataplane_evidence(const struct dataplane *dataplane, size_t link)
 {
-	return &dataplane->routes[link].evidence;
+	return &dataplane->links[link].evidence;
 }
 
 struct resync_sample *dataplane_resync_sample(struct dataplane *dataplane, size_t link)
 {
-	return dataplane->routes[link].sample;
+	return dataplane->links[link].sample;
 }
 
 double dataplane_busy_seconds(const struct dataplane *dataplane)
@@ -140,13 +140,13 @@ int dataplane_mkpdu_fd(const struct dataplane *dataplane)
 size_t dataplane_take_mkpdu(struct dataplane *dataplane, size_t link,
 			    uint8_t frame[DATAPLANE_MAX_MKPDU_BYTES])
 {
-	return mkpdu_ring_take(dataplane->routes[link].mkpdus, frame);
+	return mkpdu_ring_take(dataplane->links[link].mkpdus, frame);
 }
 
 bool dataplane_send_mkpdu(struct dataplane *dataplane, size_t link, const uint8_t *frame,
 			  size_t length)
 {
-	const struct path *path = &dataplane->routes[link].outbound;
+	const struct path *path = &dataplane->links[link].outbound;
 	uint8_t buffer[MKPDU_RING_FRAME_BYTES];
 	struct macsec_frame tagged = {buffer + CONFIG_MAX_VLANS * VLAN_TAG_BYTES, .length = length};
 
@@ -155,9 +155,9 @@ bool dataplane_send_mkpdu(struct dataplane *dataplane, size_t link, const uint8_
 	memcpy(tagged.data, frame, length);
 	vlan_insert(&tagged, &path->exit, (struct vlan_priorities){MKPDU_PRIORITY, MKPDU_PRIORITY});
 	frame_pad(&tagged, MIN_FRAME_BYTES);
-	if (!port_fits(path->outlet->port, tagged.data, tagged.length) ||
-	    !mkpdu_ring_put(path->outlet->mkpdus, tagged.data, tagged.length))
+	if (!port_fits(path->egress->port, tagged.data, tagged.length) ||
+	    !mkpdu_ring_put(path->egress->mkpdus, tagged.data, tagged.length))
 		return false;
-	eventfd_write(dataplane->workshop.wake_fd, 1);
+	eventfd_write(dataplane->shared.wake_fd, 1);
 	return true;
 }

@@ -23,7 +23,7 @@ enum {
 };
 
 /** All that workers know of a link's configuration. Never changed once it is published. */
-struct link_rules {
+struct link_policy {
 	struct macsec_secy *secy;
 	struct offload_keys *offload; /**< NULL unless a crypto device has the keys too. */
 	uint16_t eapol_ethertype;     /**< 0 without key agreement. */
@@ -31,7 +31,7 @@ struct link_rules {
 	uint16_t bypass[CONFIG_MAX_BYPASS];
 };
 
-/** The wait until no worker can hold rules that were replaced before it began. */
+/** The wait until no worker can hold policy that were replaced before it began. */
 struct dataplane_grace {
 	uint64_t token;
 	bool readers_left;
@@ -44,7 +44,7 @@ struct resync_sample;
 /** Opens the ports, after eal_start(). Links and ports keep the indexes they have in @p config. */
 struct dataplane *dataplane_create(const struct config *config, struct fault *fault);
 
-/** Starts the workers. Every link must have rules by then. */
+/** Starts the workers. Every link must have policy by then. */
 bool dataplane_start(struct dataplane *dataplane, struct fault *fault);
 
 /** Stops the workers, once every frame that they pulled has left or been counted. */
@@ -53,8 +53,8 @@ void dataplane_stop(struct dataplane *dataplane);
 /** Closes the ports. @return false if a file was not written whole. */
 bool dataplane_destroy(struct dataplane *dataplane);
 
-/** Bursts pulled from now on follow @p rules. Free the old ones only after a grace period. */
-void dataplane_publish(struct dataplane *dataplane, size_t link, const struct link_rules *rules);
+/** Bursts pulled from now on follow @p policy. Free the old ones only after a grace period. */
+void dataplane_publish(struct dataplane *dataplane, size_t link, const struct link_policy *policy);
 
 /**
  * Has the workers drop a link's outbound and inbound frames from these times of clock_ms() on;
@@ -82,7 +82,7 @@ bool dataplane_finished(const struct dataplane *dataplane);
 bool dataplane_workers_alive(struct dataplane *dataplane);
 
 /** Lets a port look after itself, and reports on it. Call it every 100 ms, and for fresh counts. */
-void dataplane_tend_port(struct dataplane *dataplane, size_t port, struct port_status *status);
+void dataplane_refresh_port(struct dataplane *dataplane, size_t port, struct port_status *status);
 
 /** @return false if this kind of port cannot take its link down. */
 bool dataplane_set_port_link(struct dataplane *dataplane, size_t port, bool up);

@@ -1,36 +1,18 @@
 dataplane_sources = files(
+  'build.c',
   'burst.c',
+  'classify.c',
   'dataplane.c',
-  'eal.c',
-  'eal_pci.c',
+  'egress.c',
   'inbound.c',
-  'lane.c',
+  'ingress.c',
   'mkpdu_ring.c',
-  'offload_device.c',
-  'offload_frames.c',
-  'offload_keys.c',
   'outbound.c',
-  'outlet.c',
-  'plant.c',
-  'port.c',
-  'port_ethdev.c',
-  'port_iface.c',
-  'port_memif.c',
-  'port_memif_session.c',
-  'port_memory.c',
-  'port_netdev.c',
-  'port_offload.c',
-  'port_pcap.c',
-  'port_pipe.c',
-  'port_pool.c',
-  'port_vdev.c',
-  'rig.c',
-  'rig_batch.c',
-  'rig_stream.c',
-  'telemetry.c',
-  'vlan.c',
   'worker.c',
 )
+subdir('port')
+subdir('cryptodev')
+subdir('eal')
 
 dataplane_needs = [common_dep, dpdk, jansson, libpcap, threads]
 
@@ -39,3 +21,4 @@ dataplane_dep = declare_dependency(
   link_with: static_library('dataplane', dataplane_sources, dependencies: dataplane_needs),
   dependencies: common_dep,
 )
+subdir('harness')

@@ -16,13 +16,13 @@ struct offload_counts {
 };
 
 /**
- * Gives the link's device the keys of rules->secy, which was filled with copies_keys set. Call it
- * before publishing @p rules. @return false if the CPU must stand in for some of the keys.
+ * Gives the link's device the keys of policy->secy, which was filled with copies_keys set. Call it
+ * before publishing @p policy. @return false if the CPU must stand in for some of the keys.
  */
-bool offload_load(struct dataplane *dataplane, size_t link, struct link_rules *rules);
+bool offload_load(struct dataplane *dataplane, size_t link, struct link_policy *policy);
 
-/** Wipes those keys, if there are any, once no worker has @p rules. The SecY must still exist. */
-void offload_unload(struct link_rules *rules);
+/** Wipes those keys, if there are any, once no worker has @p policy. The SecY must still exist. */
+void offload_unload(struct link_policy *policy);
 
 struct offload_counts offload_counts(const struct dataplane *dataplane, size_t link);
 

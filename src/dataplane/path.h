@@ -3,23 +3,19 @@
 #define MACSECD_DATAPLANE_PATH_H
 
 #include "src/common/clock.h"
+#include "src/dataplane/classify.h"
 #include "src/dataplane/dataplane.h"
-#include "src/dataplane/outlet.h"
-#include "src/dataplane/vlan.h"
+#include "src/dataplane/egress.h"
 #include "src/secy/passes.h"
 #include "src/secy/resync.h"
-
-enum {
-	MIN_FRAME_BYTES = 60
-};
 
 /** One direction of a link. */
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a cache line for each writer
 struct path {
-	struct route *route;
+	struct link_handle *link;
 	struct attachment_config entry;
 	struct attachment_config exit;
-	struct outlet *outlet;
+	struct egress *egress;
 	const struct vlan_map *clear_links; /**< Inbound, if links share the clear port; or NULL. */
 	_Atomic uint64_t closes_ms;         /**< See dataplane_close_at(). */
 
@@ -38,8 +34,8 @@ struct offload_link {
 	_Atomic uint64_t queue_full_frames;
 };
 
-struct route {
-	_Atomic(const struct link_rules *) rules;
+struct link_handle {
+	_Atomic(const struct link_policy *) policy;
 	uint32_t mtu;
 	int mkpdu_fd;            /**< Wakes control. */
 	struct rte_ring *mkpdus; /**< For control, or NULL without key agreement. */
@@ -53,7 +49,7 @@ struct route {
 /** Frames that entered together and take the same path. */
 struct burst {
 	struct path *path;
-	const struct link_rules *rules;
+	const struct link_policy *policy;
 	unsigned int count;
 	unsigned int worker;   /**< The one that transforms it. */
 	atomic_uint on_device; /**< Frames that a crypto device has yet to give back. */
@@ -70,7 +66,7 @@ struct burst {
 /** What differs between the directions. Bursts are admitted and settled one by one, in order. */
 struct direction {
 	/** Whether admit() could take @p count frames now and drop none for want of a lease. */
-	bool (*can_admit)(const struct link_rules *rules, unsigned int count);
+	bool (*can_admit)(const struct link_policy *policy, unsigned int count);
 	void (*admit)(struct burst *burst);
 	void (*transform)(struct burst *burst, struct macsec_scratch *scratch);
 	void (*settle)(struct burst *burst);

@@ -33,8 +33,8 @@ struct port_driver {
 	/** Takes a prefix of frames that port_fits(), from any pool. Only a file may block. */
 	struct port_sent (*transmit)(struct port *port, struct rte_mbuf **mbufs,
 				     unsigned int count);
-	/** Called every 100 ms: follows carrier and MTU, mends a lost device, logs, and reports. */
-	void (*tend)(struct port *port, struct port_status *status);
+	/** Called every 100 ms: follows carrier and MTU, fixes a lost device, logs, and reports. */
+	void (*refresh)(struct port *port, struct port_status *status);
 	/** Shows the neighbour a link that is down, or up again. NULL if the device cannot. */
 	bool (*set_link)(struct port *port, bool up);
 	/** Takes the steps that cannot be undone, such as emptying a file. NULL if it has none. */

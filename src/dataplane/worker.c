@@ -8,7 +8,7 @@
 #include <rte_pause.h>
 
 #include "src/common/key_traces.h"
-#include "src/dataplane/offload_device.h"
+#include "src/dataplane/cryptodev/device.h"
 
 enum {
 	SPIN_US = 20,      /* Frames come in trains, and waking costs about this much. */
@@ -18,40 +18,40 @@ enum {
 	SLEEP_US = 100000, /* When every port can wake us: only so that the watchdog sees life. */
 };
 
-static enum lane_state poll_ports(struct worker *worker)
+static enum ingress_state poll_ports(struct worker *worker)
 {
-	struct workshop *workshop = worker->workshop;
-	enum lane_state busiest = LANE_IDLE;
+	struct shared_state *shared = worker->shared;
+	enum ingress_state busiest = INGRESS_IDLE;
 
-	for (size_t i = 0; i < workshop->port_count; i++) {
-		struct outlet *outlet = &workshop->outlets[i];
-		enum lane_state state =
-			lane_poll(&workshop->lanes[i], worker->index, worker->scratch);
+	for (size_t i = 0; i < shared->port_count; i++) {
+		struct egress *egress = &shared->egresses[i];
+		enum ingress_state state =
+			ingress_poll(&shared->ingresses[i], worker->index, worker->scratch);
 
-		if (outlet_has_mkpdus(outlet) && !workshop->orders.stopping) {
-			outlet_send(outlet, NULL, 0);
-			state = state == LANE_IDLE ? LANE_WAITING : state;
+		if (egress_has_mkpdus(egress) && !shared->orders.stopping) {
+			egress_send(egress, NULL, 0);
+			state = state == INGRESS_IDLE ? INGRESS_WAITING : state;
 		}
 		busiest = state > busiest ? state : busiest;
 	}
-	if (workshop->crypto_devices && offload_collect(workshop->crypto_devices, worker->index))
-		return LANE_WORKED;
+	if (shared->crypto_devices && offload_collect(shared->crypto_devices, worker->index))
+		return INGRESS_WORKED;
 	return busiest;
 }
 
 /* @return Whether every port that may still bring frames has a descriptor to wait on. */
 static bool list_wait_fds(struct worker *worker)
 {
-	struct workshop *workshop = worker->workshop;
+	struct shared_state *shared = worker->shared;
 	bool complete = true;
 
-	worker->wait_fds[0] = (struct pollfd){.fd = workshop->wake_fd, .events = POLLIN};
-	for (size_t i = 0; i < workshop->port_count; i++) {
-		const struct lane *lane = &workshop->lanes[i];
-		int fd = lane->drained ? -1 : lane->port->wait_fd;
+	worker->wait_fds[0] = (struct pollfd){.fd = shared->wake_fd, .events = POLLIN};
+	for (size_t i = 0; i < shared->port_count; i++) {
+		const struct ingress *ingress = &shared->ingresses[i];
+		int fd = ingress->drained ? -1 : ingress->port->wait_fd;
 
 		worker->wait_fds[i + 1] = (struct pollfd){.fd = fd, .events = POLLIN};
-		complete &= fd >= 0 || lane->drained;
+		complete &= fd >= 0 || ingress->drained;
 	}
 	return complete;
 }
@@ -59,57 +59,58 @@ static bool list_wait_fds(struct worker *worker)
 /* With @p deaf, frames that arrive do not end the sleep. @return Whether a port ended it. */
 static bool sleep_once(struct worker *worker, uint64_t idle_us, bool deaf)
 {
-	struct workshop *workshop = worker->workshop;
+	struct shared_state *shared = worker->shared;
 	long nap_us = idle_us < RECENT_US ? SHORT_NAP_US : LONG_NAP_US;
 	bool wakeable = list_wait_fds(worker) && !deaf;
 	struct timespec limit = {.tv_nsec = (wakeable ? SLEEP_US : nap_us) * 1000};
 	eventfd_t wakes;
 
-	rte_rcu_qsbr_thread_offline(workshop->readers, worker->index);
+	rte_rcu_qsbr_thread_offline(shared->readers, worker->index);
 
-	int ready = ppoll(worker->wait_fds, deaf ? 1 : workshop->port_count + 1, &limit, NULL);
+	int ready = ppoll(worker->wait_fds, deaf ? 1 : shared->port_count + 1, &limit, NULL);
 
-	rte_rcu_qsbr_thread_online(workshop->readers, worker->index);
+	rte_rcu_qsbr_thread_online(shared->readers, worker->index);
 	if (!worker->wait_fds[0].revents)
 		return ready > 0;
 	/* The order to stop stays readable, for every worker to see. */
-	if (!workshop->orders.stopping)
-		eventfd_read(workshop->wake_fd, &wakes);
+	if (!shared->orders.stopping)
+		eventfd_read(shared->wake_fd, &wakes);
 	return false;
 }
 
 static void forward_until_stopped(struct worker *worker)
 {
-	struct workshop *workshop = worker->workshop;
+	struct shared_state *shared = worker->shared;
 	const uint64_t cycles_per_us = rte_get_tsc_hz() / 1000000;
 	uint64_t now = rte_rdtsc(), last_work = now;
 	bool woken_for_nothing = false;
 	unsigned int retirements_seen = 0;
 
 	for (;;) {
-		if (unlikely(workshop->retirements != retirements_seen)) {
-			retirements_seen = workshop->retirements;
+		if (unlikely(shared->retirements != retirements_seen)) {
+			retirements_seen = shared->retirements;
 			scratch_wipe(worker->scratch);
 			key_traces_wipe();
 		}
 
-		bool stopping = workshop->orders.stopping;
-		enum lane_state state = poll_ports(worker);
+		bool stopping = shared->orders.stopping;
+		enum ingress_state state = poll_ports(worker);
 		uint64_t began = now;
 
-		rte_rcu_qsbr_quiescent(workshop->readers, worker->index);
+		rte_rcu_qsbr_quiescent(shared->readers, worker->index);
 		shared_add(&worker->rounds, 1);
 		now = rte_rdtsc();
-		if (state == LANE_WORKED) {
+		if (state == INGRESS_WORKED) {
 			shared_add(&worker->busy_cycles, now - began);
 			last_work = now;
 			woken_for_nothing = false;
-		} else if (stopping && state == LANE_IDLE) {
+		} else if (stopping && state == INGRESS_IDLE) {
 			return;
-		} else if (workshop->idle_sleep && now - last_work > SPIN_US * cycles_per_us) {
+		} else if (shared->idle_sleep && now - last_work > SPIN_US * cycles_per_us) {
 			/* The socket of an interface that is down is always ready, yet empty. */
-			woken_for_nothing = sleep_once(worker, (now - last_work) / cycles_per_us,
-						       woken_for_nothing || state == LANE_WAITING);
+			woken_for_nothing =
+				sleep_once(worker, (now - last_work) / cycles_per_us,
+					   woken_for_nothing || state == INGRESS_WAITING);
 			now = rte_rdtsc();
 		} else {
 			rte_pause(); /* Leaves the core to its other hardware thread. */
@@ -120,7 +121,7 @@ static void forward_until_stopped(struct worker *worker)
 static void *run(void *argument)
 {
 	struct worker *worker = argument;
-	struct rte_rcu_qsbr *readers = worker->workshop->readers;
+	struct rte_rcu_qsbr *readers = worker->shared->readers;
 
 	key_traces_lock_stack();
 	/* This only buys a cache in each mbuf pool: without one the worker is slower, but right. */
@@ -160,7 +161,7 @@ static void *do_nothing(void *argument)
 bool worker_prepare(struct worker *worker, struct fault *fault)
 {
 	worker->scratch = macsec_scratch_create();
-	worker->wait_fds = calloc(worker->workshop->port_count + 1, sizeof(*worker->wait_fds));
+	worker->wait_fds = calloc(worker->shared->port_count + 1, sizeof(*worker->wait_fds));
 	if (!worker->scratch || !worker->wait_fds)
 		return fault_set(fault, "out of memory for a worker");
 

@@ -1,4 +1,4 @@
-/* A thread that polls every lane. While there are frames it never blocks, allocates or logs. */
+/* A thread that polls every ingress. While there are frames it never blocks, allocates or logs. */
 #ifndef MACSECD_DATAPLANE_WORKER_H
 #define MACSECD_DATAPLANE_WORKER_H
 
@@ -7,15 +7,15 @@
 
 #include <rte_rcu_qsbr.h>
 
-#include "src/dataplane/lane.h"
+#include "src/dataplane/ingress.h"
 
-/** What all workers share. Each port has a lane and an outlet, at its own index. */
-struct workshop {
+/** What all workers share. Each port has an ingress and an egress, at its own index. */
+struct shared_state {
 	size_t port_count;
-	struct lane *lanes;
-	struct outlet *outlets;
+	struct ingress *ingresses;
+	struct egress *egresses;
 	struct offload_device *crypto_devices; /**< A list, usually empty. */
-	struct lane_orders orders;
+	struct ingress_orders orders;
 	struct rte_rcu_qsbr *readers;
 	atomic_uint retirements; /**< Rises when keys have been freed, whose traces must go too. */
 	int wake_fd;             /**< An eventfd that ends their sleep. */
@@ -23,7 +23,7 @@ struct workshop {
 };
 
 struct worker {
-	_Alignas(RTE_CACHE_LINE_SIZE) struct workshop *workshop;
+	_Alignas(RTE_CACHE_LINE_SIZE) struct shared_state *shared;
 	unsigned int index;
 	int cpu; /**< -1 for any. */
 	pthread_t thread;
@@ -36,7 +36,7 @@ struct worker {
 	uint64_t rounds_seen; /**< Control's. */
 };
 
-/** Checks that a worker whose workshop, index and cpu are set will be able to run. */
+/** Checks that a worker whose shared, index and cpu are set will be able to run. */
 bool worker_prepare(struct worker *worker, struct fault *fault);
 
 bool worker_start(struct worker *worker, struct fault *fault);

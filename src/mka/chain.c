@@ -149,9 +149,9 @@ void mka_end_grace(struct mka *mka)
 			deadline_follow_cak(mka, participant);
 		}
 	}
-	for_each_slot(slot, mka)
-		if (slot->deadline_ms != NEVER)
-			slot->deadline_ms = mka->now_ms;
+	for_each_sak(installed, mka)
+		if (installed->deadline_ms != NEVER)
+			installed->deadline_ms = mka->now_ms;
 }
 
 static void free_removed(struct participant **place)
@@ -186,7 +186,7 @@ void chain_advance(struct mka *mka)
 
 	/* SAKs may outlive their CAK only to be replaced under another. */
 	if (ended && !mka->principal)
-		slots_clear(mka);
+		saks_clear(mka);
 }
 
 static int compare_servers(const struct mka *mka, const struct peer *a, const struct peer *b)

@@ -31,11 +31,12 @@ static bool has_turned_it_off(const struct mka *mka, const struct peer *peer)
 	       peer->use.keys[0].lowest_pn <= kay_pending_exhaustion(mka);
 }
 
-void delay_hear(const struct mka *mka, struct slot *slot, size_t index, const struct peer *peer)
+void delay_hear(const struct mka *mka, struct installed_sak *installed, size_t index,
+		const struct peer *peer)
 {
-	const struct mkpdu_key_use *use = peer_use_of(peer, &slot->sak.ki);
-	struct mka_sender *sender = &slot->sak.senders[index];
-	struct holder *holder = &slot->holders[index];
+	const struct mkpdu_key_use *use = peer_use_of(peer, &installed->sak.ki);
+	struct mka_sender *sender = &installed->sak.senders[index];
+	struct holder *holder = &installed->holders[index];
 
 	if (peer->use.delay_protect || has_turned_it_off(mka, peer))
 		holder->delay_protect = peer->use.delay_protect;
@@ -44,51 +45,51 @@ void delay_hear(const struct mka *mka, struct slot *slot, size_t index, const st
 	sender->lowest_pn = MAX(sender->lowest_pn, lowest_acceptable(mka, peer, use->lowest_pn));
 	if (peer->use.delay_protect)
 		holder->reported_ms = MAX(holder->reported_ms, peer->echoed_ms);
-	if (use == &peer->use.keys[0] && !use->transmits && peer->sci == slot->server_sci)
-		slot->unused_ms = MAX(slot->unused_ms, peer->echoed_ms);
+	if (use == &peer->use.keys[0] && !use->transmits && peer->sci == installed->server_sci)
+		installed->unused_ms = MAX(installed->unused_ms, peer->echoed_ms);
 }
 
 /* Nobody sends with a SAK before its server does, so until then it needs no reports. */
-static uint64_t timely_until_ms(const struct slot *slot, size_t index)
+static uint64_t timely_until_ms(const struct installed_sak *installed, size_t index)
 {
-	const struct holder *holder = &slot->holders[index];
+	const struct holder *holder = &installed->holders[index];
 
 	return holder->delay_protect
-		       ? MAX(holder->reported_ms, slot->unused_ms) + MKA_REPORT_LIFE_MS
+		       ? MAX(holder->reported_ms, installed->unused_ms) + MKA_REPORT_LIFE_MS
 		       : NEVER;
 }
 
-uint64_t delay_limit_ms(const struct slot *slot)
+uint64_t delay_limit_ms(const struct installed_sak *installed)
 {
 	uint64_t limit_ms = NEVER;
 
-	for (size_t i = 0; i < slot->sak.sender_count; i++)
-		if (!slot->sak.senders[i].late)
-			limit_ms = MIN(limit_ms, timely_until_ms(slot, i));
+	for (size_t i = 0; i < installed->sak.sender_count; i++)
+		if (!installed->sak.senders[i].late)
+			limit_ms = MIN(limit_ms, timely_until_ms(installed, i));
 	return limit_ms;
 }
 
-void delay_advance(const struct mka *mka, struct slot *slot)
+void delay_advance(const struct mka *mka, struct installed_sak *installed)
 {
-	struct pn_sample *newest = &slot->samples[PN_SAMPLES - 1];
+	struct pn_sample *newest = &installed->samples[PN_SAMPLES - 1];
 
-	if (slot->server_sci == mka->settings.sci && !slot->retire_ms)
-		slot->unused_ms = mka->now_ms;
-	for (size_t i = 0; i < slot->sak.sender_count; i++)
-		slot->sak.senders[i].late = mka->now_ms >= timely_until_ms(slot, i);
+	if (installed->server_sci == mka->settings.sci && !installed->retire_ms)
+		installed->unused_ms = mka->now_ms;
+	for (size_t i = 0; i < installed->sak.sender_count; i++)
+		installed->sak.senders[i].late = mka->now_ms >= timely_until_ms(installed, i);
 	if (mka->now_ms - newest->taken_ms < MKA_REPORT_LAG_MS / (PN_SAMPLES - 1))
 		return;
-	memmove(slot->samples, slot->samples + 1, (PN_SAMPLES - 1) * sizeof(*newest));
-	*newest = (struct pn_sample){mka->now_ms, slot->last_pn};
+	memmove(installed->samples, installed->samples + 1, (PN_SAMPLES - 1) * sizeof(*newest));
+	*newest = (struct pn_sample){mka->now_ms, installed->last_pn};
 }
 
-uint64_t delay_pn_to_report(const struct mka *mka, const struct slot *slot)
+uint64_t delay_pn_to_report(const struct mka *mka, const struct installed_sak *installed)
 {
-	for (const struct pn_sample *sample = slot->samples; sample < slot->samples + PN_SAMPLES;
-	     sample++)
+	for (const struct pn_sample *sample = installed->samples;
+	     sample < installed->samples + PN_SAMPLES; sample++)
 		if (mka->now_ms - sample->taken_ms <= MKA_REPORT_LAG_MS)
 			return sample->last_pn;
-	return slot->last_pn;
+	return installed->last_pn;
 }
 
 /* A peer's reports are only as fresh as the MKPDU of ours that they echo, and so are ours. */
@@ -100,7 +101,7 @@ uint64_t delay_hello_ms(const struct mka *mka, const struct participant *partici
 		if (!mka->settings.delay_protect && !peer->use.delay_protect)
 			continue;
 		if (mka->now_ms - peer->echoed_ms > MKA_REPORT_LIFE_MS / 3)
-			return MKA_TURN_MS / 2;
+			return MKA_TICK_MS / 2;
 		hello_ms = MKA_REPORT_HELLO_MS;
 	}
 	return hello_ms;

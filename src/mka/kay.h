@@ -10,8 +10,8 @@ enum {
 	PN_SAMPLES = 8
 };
 
-/** A SAK, and how far its life has come. The slot is empty if sak.serial is 0. */
-struct slot {
+/** A SAK, and how far its life has come. The entry is empty if sak.serial is 0. */
+struct installed_sak {
 	struct mka_sak sak;
 	const struct participant *cak; /**< That it was agreed under; NULL once that has ended. */
 	uint64_t server_sci;
@@ -57,10 +57,10 @@ struct mka {
 	struct participant *chain;     /**< In the order given, then those that were removed. */
 	struct participant *principal; /**< Agrees the SAKs. NULL unless one has a member. */
 
-	struct slot slots[MACSEC_AN_COUNT];
-	struct slot *latest;       /**< The newest, or NULL. */
-	struct slot *transmitting; /**< Or NULL. */
-	bool muted;                /**< A live peer has our SCI. */
+	struct installed_sak saks[MACSEC_AN_COUNT];
+	struct installed_sak *latest;       /**< The newest, or NULL. */
+	struct installed_sak *transmitting; /**< Or NULL. */
+	bool muted;                         /**< A live peer has our SCI. */
 	uint64_t last_serial;
 	uint64_t generation;
 	uint64_t rekey_serial; /**< The operator wants a SAK after this one. */
@@ -80,10 +80,10 @@ struct mka {
 #define for_each_participant(each, mka)                                                            \
 	for (struct participant * (each) = (mka)->chain; (each); (each) = (each)->next)
 
-#define for_each_slot(slot, mka)                                                                   \
-	for (typeof (&(mka)->slots[0])(slot) = (mka)->slots;                                       \
-	     (slot) < (mka)->slots + MACSEC_AN_COUNT; (slot)++)                                    \
-		if ((slot)->sak.serial)
+#define for_each_sak(installed, mka)                                                               \
+	for (typeof (&(mka)->saks[0])(installed) = (mka)->saks;                                    \
+	     (installed) < (mka)->saks + MACSEC_AN_COUNT; (installed)++)                           \
+		if ((installed)->sak.serial)
 
 static inline void clue_note(const struct mka *mka, struct clue *clue)
 {
@@ -112,42 +112,43 @@ bool chain_replace(struct mka *mka, const struct mka_cak *caks, size_t count);
 void chain_advance(struct mka *mka);
 void chain_choose_principal(struct mka *mka);
 
-/* slots.c: a SAK from its installation to its retirement. */
+/* saks.c: a SAK from its installation to its retirement. */
 
 /** Copies @p sak, which needs no serial or salt, over whatever had its AN. */
-void slots_install(struct mka *mka, const struct participant *cak, const struct mka_sak *sak,
-		   uint64_t server_sci);
-void slots_clear(struct mka *mka);
-void slots_hear(struct mka *mka, const struct peer *peer);
-void slots_expire(struct mka *mka);
-void slots_advance(struct mka *mka);
-void slots_report(const struct mka *mka, struct mkpdu_sak_use *use);
+void saks_install(struct mka *mka, const struct participant *cak, const struct mka_sak *sak,
+		  uint64_t server_sci);
+void saks_clear(struct mka *mka);
+void saks_hear(struct mka *mka, const struct peer *peer);
+void saks_expire(struct mka *mka);
+void saks_advance(struct mka *mka);
+void saks_report(const struct mka *mka, struct mkpdu_sak_use *use);
 
 /** Whether we have a cause of our own to replace the latest SAK, which must exist. */
-bool slots_want_rekey(const struct mka *mka);
+bool saks_want_rekey(const struct mka *mka);
 
 /** The salt for the suites that have one (802.1AE 10.7.28). */
-void slots_salt(const struct mka_ki *ki, uint8_t salt[MACSEC_SALT_BYTES]);
+void saks_salt(const struct mka_ki *ki, uint8_t salt[MACSEC_SALT_BYTES]);
 
 /* deadline.c: when a SAK must end, and whether its successor is overdue. */
 
-/** For each turn in which a CAK is not valid. Once it has stopped, no slot points to it. */
+/** For each tick in which a CAK is not valid. Once it has stopped, no SAK points to it. */
 void deadline_follow_cak(struct mka *mka, const struct participant *participant);
-void deadline_follow_members(const struct mka *mka, struct slot *slot);
+void deadline_follow_members(const struct mka *mka, struct installed_sak *installed);
 void deadline_follow_server(struct mka *mka, const struct mkpdu *mkpdu);
-bool deadline_wants_rekey(const struct mka *mka, const struct slot *slot);
+bool deadline_wants_rekey(const struct mka *mka, const struct installed_sak *installed);
 void deadline_watch_rekey(struct mka *mka);
 bool deadline_rekey_overdue(const struct mka *mka);
 
 /* delay.c: the lowest PNs that we report and accept. */
 
-/** Takes what @p peer, the slot's sender at @p index, last said. */
-void delay_hear(const struct mka *mka, struct slot *slot, size_t index, const struct peer *peer);
-void delay_advance(const struct mka *mka, struct slot *slot);
+/** Takes what @p peer, the SAK's sender at @p index, last said. */
+void delay_hear(const struct mka *mka, struct installed_sak *installed, size_t index,
+		const struct peer *peer);
+void delay_advance(const struct mka *mka, struct installed_sak *installed);
 
 /** When the next sender becomes late unless it is heard, or NEVER. */
-uint64_t delay_limit_ms(const struct slot *slot);
-uint64_t delay_pn_to_report(const struct mka *mka, const struct slot *slot);
+uint64_t delay_limit_ms(const struct installed_sak *installed);
+uint64_t delay_pn_to_report(const struct mka *mka, const struct installed_sak *installed);
 
 /** The longest silence that delay protection allows, or NEVER. */
 uint64_t delay_hello_ms(const struct mka *mka, const struct participant *participant);

@@ -92,7 +92,7 @@ static void take_sak(struct mka *mka, struct participant *participant, const str
 		return;
 	if (mka_unwrap(&participant->kek, mkpdu->sak.wrapped, &sak.key) &&
 	    participant_take_once(participant, &sak.ki)) {
-		slots_install(mka, participant, &sak, mkpdu->sci);
+		saks_install(mka, participant, &sak, mkpdu->sci);
 		mka->counters[MKA_SAKS_ACCEPTED]++;
 	} else {
 		mka->counters[MKA_SAKS_REFUSED]++;
@@ -102,8 +102,9 @@ static void take_sak(struct mka *mka, struct participant *participant, const str
 
 static bool holds(const struct mka *mka, const struct mka_ki *ki)
 {
-	for (const struct slot *slot = mka->slots; slot < mka->slots + MACSEC_AN_COUNT; slot++)
-		if (slot->sak.serial && mka_ki_equal(&slot->sak.ki, ki))
+	for (const struct installed_sak *installed = mka->saks;
+	     installed < mka->saks + MACSEC_AN_COUNT; installed++)
+		if (installed->sak.serial && mka_ki_equal(&installed->sak.ki, ki))
 			return true;
 	return false;
 }
@@ -167,7 +168,7 @@ void member_ask_for_sak(const struct mka *mka, struct mkpdu_sak_use *use)
 			use->keys[1] = use->keys[0];
 		use->keys[0] = *newest_key_of(server);
 		use->keys[0].transmits = false;
-	} else if (!mka->latest || !slots_want_rekey(mka) || use->keys[0].lowest_pn >= claim) {
+	} else if (!mka->latest || !saks_want_rekey(mka) || use->keys[0].lowest_pn >= claim) {
 		return;
 	}
 	use->keys[0].lowest_pn = claim;

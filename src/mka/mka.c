@@ -1,4 +1,4 @@
-/* A turn of key agreement: frames in, decisions, frames out. */
+/* A tick of key agreement: frames in, decisions, frames out. */
 #include "ciphers/secret.h"
 #include "src/mka/kay.h"
 
@@ -26,7 +26,7 @@ bool mka_configure(struct mka *mka, const struct mka_settings *settings, const s
 		return false;
 	if (settings->suite != mka->settings.suite || settings->sci != mka->settings.sci ||
 	    settings->confidentiality != mka->settings.confidentiality) {
-		slots_clear(mka);
+		saks_clear(mka);
 		for_each_participant(participant, mka)
 			participant_stop(participant);
 		mka->principal = NULL;
@@ -45,7 +45,7 @@ static enum mka_counter hear(struct mka *mka, struct participant *participant,
 
 	chain_choose_principal(mka);
 	if (peer && peer->member) {
-		slots_hear(mka, peer);
+		saks_hear(mka, peer);
 		deadline_follow_server(mka, mkpdu);
 		if (mkpdu->sak.present)
 			member_hear_sak(mka, participant, peer, mkpdu);
@@ -94,18 +94,18 @@ void mka_advance(struct mka *mka, uint64_t now_ms, int64_t unix_time)
 	mka->unix_time = unix_time;
 	member_advance(mka);
 	chain_advance(mka);
-	slots_expire(mka);
-	slots_advance(mka);
+	saks_expire(mka);
+	saks_advance(mka);
 	server_advance(mka);
-	for_each_slot(slot, mka)
-		delay_advance(mka, slot);
+	for_each_sak(installed, mka)
+		delay_advance(mka, installed);
 	deadline_watch_rekey(mka);
 }
 
 /* Hellos come faster whenever the loss of one would cost time, or a peer. */
 static uint64_t hello_ms(const struct mka *mka, const struct participant *participant)
 {
-	bool at_rest = mka->latest && mka->latest->settled && !slots_want_rekey(mka);
+	bool at_rest = mka->latest && mka->latest->settled && !saks_want_rekey(mka);
 
 	for_each_member(peer, participant)
 		if (peer->expires_ms < mka->now_ms + OVERDUE_MS)
@@ -156,7 +156,7 @@ static void compose(const struct mka *mka, const struct participant *participant
 	}
 	/* wpa_supplicant takes a new MI if it gets SAK Use from a stranger. */
 	if (session->member_count) {
-		slots_report(mka, &mkpdu->use);
+		saks_report(mka, &mkpdu->use);
 		member_ask_for_sak(mka, &mkpdu->use);
 	}
 	server_distribute(mka, participant, mkpdu);
@@ -191,7 +191,7 @@ uint64_t mka_generation(const struct mka *mka)
 
 const struct mka_sak *mka_sak(const struct mka *mka, unsigned int an)
 {
-	return mka->slots[an].sak.serial ? &mka->slots[an].sak : NULL;
+	return mka->saks[an].sak.serial ? &mka->saks[an].sak : NULL;
 }
 
 const struct mka_sak *mka_transmit_sak(const struct mka *mka)

@@ -1,6 +1,6 @@
 /*
  * MACsec Key Agreement (IEEE 802.1X clause 9) with pre-shared CAKs, as a pure state machine: no
- * I/O and no clock. One turn of its caller's loop is, in this order:
+ * I/O and no clock. One tick of its caller's loop is, in this order:
  *
  *   mka_receive() for each frame, mka_note_pn() for each SAK, mka_advance(), putting the SAs in
  *   force if mka_generation() has moved, and only then mka_transmit(), which tells peers so.
@@ -64,7 +64,7 @@ struct mka_sak {
 /** Fills @p bytes from a strong generator, or returns false. */
 typedef bool mka_random_fn(void *context, uint8_t *bytes, size_t count);
 
-/** @return false if there is no room now; the MKPDU is then made anew on the next turn. */
+/** @return false if there is no room now; the MKPDU is then made anew on the next tick. */
 typedef bool mka_send_fn(void *context, const uint8_t *frame, size_t length);
 
 struct mka;
@@ -94,7 +94,7 @@ void mka_note_pn(struct mka *mka, uint64_t serial, uint64_t last_pn);
 /** Takes any bytes that came with the EAPOL EtherType. @p now_ms never goes back. */
 void mka_receive(struct mka *mka, uint64_t now_ms, const uint8_t *frame, size_t length);
 
-/** Runs the timers and makes the decisions. Call it every MKA_TURN_MS, and after receiving. */
+/** Runs the timers and makes the decisions. Call it every MKA_TICK_MS, and after receiving. */
 void mka_advance(struct mka *mka, uint64_t now_ms, int64_t unix_time);
 
 /** Sends the MKPDUs that are due. */
@@ -109,7 +109,7 @@ const struct mka_sak *mka_sak(const struct mka *mka, unsigned int an);
 /** The one of those to transmit with, or NULL. One that is chosen again must keep its PN. */
 const struct mka_sak *mka_transmit_sak(const struct mka *mka);
 
-/** If no further turn comes, when sending must stop, to keep a SAK's deadline; or UINT64_MAX. */
+/** If no further tick comes, when sending must stop, to keep a SAK's deadline; or UINT64_MAX. */
 uint64_t mka_transmit_limit_ms(const struct mka *mka);
 
 /** Likewise for receiving, which must also keep to delay protection. */

@@ -56,7 +56,7 @@ static bool needs_sak(const struct mka *mka)
 	if (!mka->latest || !latest_is_for_these_members(mka) || a_member_lost_latest(mka))
 		return true;
 	/* Peers that hold only two SAKs would lose frames if one rollover overtook another. */
-	return mka->latest->settled && (slots_want_rekey(mka) || a_member_nears_exhaustion(mka));
+	return mka->latest->settled && (saks_want_rekey(mka) || a_member_nears_exhaustion(mka));
 }
 
 /* How much would be at risk if an AN were given to a new SAK. */
@@ -71,11 +71,11 @@ static void weigh_ans(const struct mka *mka, unsigned int risks[MACSEC_AN_COUNT]
 	bool settled = mka->transmitting && mka->transmitting->settled;
 
 	for (unsigned int an = 0; an < MACSEC_AN_COUNT; an++) {
-		const struct slot *slot = &mka->slots[an];
+		const struct installed_sak *installed = &mka->saks[an];
 
-		risks[an] = (slot->sak.serial ? RISK_HELD : 0) |
-			    (slot->retire_ms && !settled ? RISK_STRAGGLERS : 0) |
-			    (slot == mka->transmitting ? RISK_TRANSMITTING : 0);
+		risks[an] = (installed->sak.serial ? RISK_HELD : 0) |
+			    (installed->retire_ms && !settled ? RISK_STRAGGLERS : 0) |
+			    (installed == mka->transmitting ? RISK_TRANSMITTING : 0);
 	}
 	for_each_member(peer, mka->principal)
 		for (const struct mkpdu_key_use *key = peer->use.keys; key < peer->use.keys + 2;
@@ -131,7 +131,7 @@ void server_advance(struct mka *mka)
 	if (mka->random(mka->context, sak.key.bytes, sak.key.length)) {
 		session->key_number++;
 		list_senders(mka, &sak);
-		slots_install(mka, mka->principal, &sak, mka->settings.sci);
+		saks_install(mka, mka->principal, &sak, mka->settings.sci);
 		mka->counters[MKA_SAKS_GENERATED]++;
 	}
 	OPENSSL_cleanse(&sak.key, sizeof(sak.key));

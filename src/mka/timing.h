@@ -4,9 +4,9 @@
 
 enum {
 	/** The caller's period. */
-	MKA_TURN_MS = 100,
-	/** How late a turn may act on a limit, before the workers close the link without it. */
-	MKA_SLACK_MS = 2 * MKA_TURN_MS,
+	MKA_TICK_MS = 100,
+	/** How late a tick may act on a limit, before the workers close the link without it. */
+	MKA_SLACK_MS = 2 * MKA_TICK_MS,
 
 	/* 802.1X Table 9-3 */
 	MKA_HELLO_MS = 2000,
@@ -36,8 +36,8 @@ enum {
 	MKA_REPORT_LAG_MS = 500,
 	/** A report counts for this long after we sent the MKPDU that it echoes. */
 	MKA_REPORT_LIFE_MS = MKA_MAX_DELAY_MS - MKA_REPORT_LAG_MS - MKA_SLACK_MS,
-	/** Every second turn, so that a report's life has room for a round trip and some loss. */
-	MKA_REPORT_HELLO_MS = 3 * MKA_TURN_MS / 2,
+	/** Every second tick, so that a report's life has room for a round trip and some loss. */
+	MKA_REPORT_HELLO_MS = 3 * MKA_TICK_MS / 2,
 };
 
 _Static_assert(MKA_ASK_AFTER_MS + MKA_REKEY_PATIENCE_MS < MKA_DEPARTURE_GRACE_MS,

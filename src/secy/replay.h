@@ -2,7 +2,7 @@
 #ifndef MACSEC_SECY_REPLAY_H
 #define MACSEC_SECY_REPLAY_H
 
-#include "src/secy/shared.h"
+#include "src/common/shared.h"
 #include "src/secy/state.h"
 #include "src/secy/tally.h"
 

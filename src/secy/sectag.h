@@ -6,17 +6,14 @@
 #ifndef MACSEC_SECY_SECTAG_H
 #define MACSEC_SECY_SECTAG_H
 
-#include <endian.h>
-#include <string.h>
-
 #include <macsec/frame.h>
+
+#include "src/common/bytes.h"
+#include "src/common/ethernet.h"
 
 enum {
 	ETHERTYPE_MACSEC = 0x88e5,
 
-	SOURCE_AT = 6,
-	ADDRESSES_BYTES = 12,
-	ETHERNET_HEADER_BYTES = 14,
 	TCI_AT = 14,
 	SHORT_LENGTH_AT = 15,
 	PN_AT = 16,
@@ -44,48 +41,6 @@ enum tci {
 static inline uint32_t sectag_bytes(unsigned int tci)
 {
 	return SECTAG_BYTES + (tci & TCI_SCI ? SCI_BYTES : 0);
-}
-
-static inline uint16_t load_be16(const uint8_t *bytes)
-{
-	uint16_t value;
-
-	memcpy(&value, bytes, sizeof(value));
-	return be16toh(value);
-}
-
-static inline uint32_t load_be32(const uint8_t *bytes)
-{
-	uint32_t value;
-
-	memcpy(&value, bytes, sizeof(value));
-	return be32toh(value);
-}
-
-static inline uint64_t load_be64(const uint8_t *bytes)
-{
-	uint64_t value;
-
-	memcpy(&value, bytes, sizeof(value));
-	return be64toh(value);
-}
-
-static inline void store_be64(uint8_t *bytes, uint64_t value)
-{
-	value = htobe64(value);
-	memcpy(bytes, &value, sizeof(value));
-}
-
-/** Moves DA and SA, to open or close a gap behind them. The two places may overlap. */
-static inline void move_addresses(uint8_t *to, const uint8_t *from)
-{
-	uint64_t first;
-	uint32_t rest;
-
-	memcpy(&first, from, sizeof(first));
-	memcpy(&rest, from + sizeof(first), sizeof(rest));
-	memcpy(to, &first, sizeof(first));
-	memcpy(to + sizeof(first), &rest, sizeof(rest));
 }
 
 /** 9.9: with ES, the SCI is the source address and port 1, or port 0 under SCB. */

@@ -2,7 +2,7 @@
 #ifndef MACSEC_SECY_TX_STATE_H
 #define MACSEC_SECY_TX_STATE_H
 
-#include "src/secy/shared.h"
+#include "src/common/shared.h"
 #include "src/secy/state.h"
 #include "src/secy/tally.h"
 

@@ -40,7 +40,7 @@ class Disk:
         else:
             (self.flags / fault).touch()
 
-    def mend(self, fault):
+    def fix(self, fault):
         if fault == "read-only":
             self._remount("rw")
         else:
@@ -104,7 +104,7 @@ def test_sending_stops_with_the_lease_and_resumes_with_the_disk(namespace, gatew
     gateway.link["tx"]["sa"] = [sa("a new key", an=1)]
     assert CAUSES[fault] in gateway.reload(check=False).stderr
 
-    disk.mend(fault)
+    disk.fix(fault)
     wait_until(lambda: not faults_of(gateway).keys() & {"journal_failing", "link_down"})
     host.send(numbered(1))
     [frame] = far.receive()
@@ -125,7 +125,7 @@ def test_a_bad_disk_fails_the_stop_and_the_start_but_loses_nothing(namespace, ga
     assert CAUSES[fault] in gateway.log
     assert (gateway.state_dir / "journal").read_bytes() == before
 
-    disk.mend(fault)
+    disk.fix(fault)
     gateway.start()
     host.send(numbered(1))
     assert wire_pn(far.receive(11)[-1]) > FIRST_LEASE
@@ -169,7 +169,7 @@ def test_a_crash_in_the_middle_of_a_reloads_write(namespace, gateway, disk):
     assert wire_pn(far.receive(11)[-1]) == 11
     gateway.kill()
 
-    disk.mend("fsync-stalls")
+    disk.fix("fsync-stalls")
     gateway.start()
     host.send(numbered(2))
     assert wire_pn(far.receive()[0]) > 11

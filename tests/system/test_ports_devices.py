@@ -53,7 +53,7 @@ def test_xdp_names_its_limit_and_reaches_it(pair):
     carry_both_ways(pair, 3516)
 
 
-def test_xdp_names_the_mend_for_unfinished_checksums(pair):
+def test_xdp_names_the_fix_for_unfinished_checksums(pair):
     use_xdp(pair)
     pair.a.start()
     pair.namespace.ip(

@@ -107,7 +107,7 @@ def test_a_full_ring_is_counted_and_not_mistaken_for_a_jam(pair):
     assert "merged frames" not in pair.a.log
 
 
-def test_settings_that_leak_are_logged_with_their_mend(pair):
+def test_settings_that_leak_are_logged_with_their_fix(pair):
     pair.start()
     assert "warning: iface" not in pair.a.log
     pair.namespace.ip(

@@ -124,7 +124,7 @@ def test_overflowing_queues_are_named_and_counted(pair):
     assert all(port["rx_missed"] > 0 for port in pair.a.show()["ports"])
 
 
-def test_a_mended_key_is_no_longer_reported(pair):
+def test_a_fixed_key_is_no_longer_reported(pair):
     right = pair.b.link["rx"][0]["sa"]
     pair.b.link["rx"][0]["sa"] = [sa("a mistake")]
     pair.start()

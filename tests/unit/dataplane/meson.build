@@ -1,1 +1,1 @@
-unit_tests += {'name': 'ordering', 'sources': files('ordering.c'), 'dependencies': [dataplane_dep]}
+unit_tests += {'name': 'ordering', 'sources': files('ordering.c'), 'dependencies': [harness_dep]}

@@ -4,8 +4,8 @@
  * For ThreadSanitizer, which must see inside DPDK's rings, configure with
  *     -Db_sanitize=thread -Dc_args='-DRTE_FORCE_INTRINSICS -DRTE_USE_C11_MEM_MODEL'
  */
-#include "src/dataplane/eal.h"
-#include "src/dataplane/rig.h"
+#include "src/dataplane/eal/eal.h"
+#include "src/dataplane/harness/harness.h"
 #include "tests/unit/unit.h"
 
 enum {
@@ -32,29 +32,29 @@ static struct macsec_secy *create_secy(uint64_t sci)
 }
 
 /* Workers sleep, since there may be more of them than CPUs. */
-static struct rig_outcome send_frames(unsigned int workers, uint64_t frames, uint64_t lowest_pn)
+static struct harness_outcome send_frames(unsigned int workers, uint64_t frames, uint64_t lowest_pn)
 {
 	static const uint16_t lengths[] = {60, 1514};
 	const uint64_t sender = 0x0200000000010001, receiver = 0x0200000000020001;
-	const struct rig_stream stream = {
+	const struct harness_stream stream = {
 		.lengths = lengths, .length_count = ARRAY_SIZE(lengths), .frames = frames};
-	const struct rig_plan plan = {.secys = {create_secy(sender), create_secy(receiver)},
-				      .workers = workers,
-				      .longest_frame = 1514,
-				      .sleep = true};
+	const struct harness_plan plan = {.secys = {create_secy(sender), create_secy(receiver)},
+					  .workers = workers,
+					  .longest_frame = 1514,
+					  .sleep = true};
 	struct macsec_sa_params params = {.key = "a test key", .pn = 1};
-	struct rig_outcome outcome = {0};
+	struct harness_outcome outcome = {0};
 	struct fault fault;
 
 	assert_int_equal(macsec_secy_add_tx_sa(plan.secys[0], &params), 0);
 	params.pn = lowest_pn;
 	assert_int_equal(macsec_secy_add_rx_sa(plan.secys[1], sender, &params), 0);
 
-	struct rig *rig = rig_create(&plan, &fault);
+	struct harness *harness = harness_create(&plan, &fault);
 
-	if (!rig || !rig_run_stream(rig, &stream, &outcome, &fault))
+	if (!harness || !harness_run_stream(harness, &stream, &outcome, &fault))
 		fail_msg("%s", fault.text);
-	rig_destroy(rig);
+	harness_destroy(harness);
 	macsec_secy_destroy(plan.secys[0]);
 	macsec_secy_destroy(plan.secys[1]);
 	return outcome;
@@ -62,7 +62,7 @@ static struct rig_outcome send_frames(unsigned int workers, uint64_t frames, uin
 
 static void expect_all_in_order(unsigned int workers)
 {
-	struct rig_outcome outcome = send_frames(workers, FRAMES, 1);
+	struct harness_outcome outcome = send_frames(workers, FRAMES, 1);
 
 	assert_int_equal(outcome.refused, 0);
 	assert_int_equal(outcome.wrong, 0);
@@ -85,24 +85,24 @@ TEST(four_workers_keep_order)
 	expect_all_in_order(MOST_WORKERS);
 }
 
-TEST(the_rig_notices_late_frames)
+TEST(the_harness_notices_late_frames)
 {
-	struct rig_outcome outcome = send_frames(2, 1000, 101);
+	struct harness_outcome outcome = send_frames(2, 1000, 101);
 
 	assert_int_equal(outcome.refused, 100);
 	assert_int_equal(outcome.delivered, 900);
 }
 
-TEST(the_rig_notices_a_changed_frame)
+TEST(the_harness_notices_a_changed_frame)
 {
 	uint8_t frame[100];
 
-	rig_frame_write(frame, sizeof(frame), 7);
-	assert_int_equal(rig_frame_number(frame, sizeof(frame)), 7);
-	assert_int_equal(rig_frame_number(frame, sizeof(frame) - 1), 0);
+	harness_frame_write(frame, sizeof(frame), 7);
+	assert_int_equal(harness_frame_number(frame, sizeof(frame)), 7);
+	assert_int_equal(harness_frame_number(frame, sizeof(frame) - 1), 0);
 	for (size_t i = 0; i < sizeof(frame); i++) {
 		frame[i] ^= 1;
-		assert_int_not_equal(rig_frame_number(frame, sizeof(frame)), 7);
+		assert_int_not_equal(harness_frame_number(frame, sizeof(frame)), 7);
 		frame[i] ^= 1;
 	}
 }
@@ -113,12 +113,12 @@ int main(void)
 		cmocka_unit_test(one_worker_keeps_order),
 		cmocka_unit_test(two_workers_keep_order),
 		cmocka_unit_test(four_workers_keep_order),
-		cmocka_unit_test(the_rig_notices_late_frames),
-		cmocka_unit_test(the_rig_notices_a_changed_frame),
+		cmocka_unit_test(the_harness_notices_late_frames),
+		cmocka_unit_test(the_harness_notices_a_changed_frame),
 	};
 	struct fault fault;
 
-	if (!rig_start_eal(MOST_WORKERS, NULL, &fault)) {
+	if (!harness_start_eal(MOST_WORKERS, NULL, &fault)) {
 		print_error("%s\n", fault.text);
 		return 1;
 	}

@@ -130,7 +130,7 @@ TEST(the_salt_takes_the_key_number_in_its_first_octets)
 	struct mka_ki ki = {{{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}}, 0x11223344};
 	uint8_t salt[MACSEC_SALT_BYTES];
 
-	slots_salt(&ki, salt);
+	saks_salt(&ki, salt);
 	assert_memory_equal(salt, "\x33\x45\x13\x21\x04\x05\x06\x07\x08\x09\x0a\x0b", sizeof(salt));
 }
 

@@ -1,0 +1,215 @@
+#include "src/bench/candidate.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include <emmintrin.h>
+
+#include "src/secy/batch.h"
+#include "src/secy/sectag.h"
+
+enum {
+	LINE_BYTES = 64,
+	PAGE_BYTES = 4096,
+	/* As in DPDK's default pool: the clear frame starts on a cache line. */
+	MBUF_DATA_BYTES = 2048,
+	MBUF_OVERHEAD_BYTES = 320,
+	MBUF_HEADROOM = 128,
+};
+
+bool workbench_create(struct workbench *bench, const struct cell *cell)
+{
+	*bench = (struct workbench){
+		.cell = cell,
+		.scratch = macsec_scratch_create(),
+		.secrets = calloc(cell->scs, sizeof(*bench->secrets)),
+		.stride = roundup(cell_longest_bytes(cell), MBUF_DATA_BYTES) + MBUF_OVERHEAD_BYTES,
+	};
+	bench->buffers =
+		aligned_alloc(PAGE_BYTES, roundup(MACSEC_BURST_MAX * bench->stride, PAGE_BYTES));
+	if (bench->buffers)
+		memset(bench->buffers, 0, MACSEC_BURST_MAX * bench->stride);
+	for (unsigned int i = 0; bench->secrets && i < cell->scs; i++) {
+		struct macsec_sa_params params;
+		uint64_t sci = cell_sender(i, &params);
+
+		key_secret(&bench->secrets[i], cell->suite, sci, &params);
+	}
+	return bench->scratch && bench->secrets && bench->buffers;
+}
+
+void workbench_destroy(struct workbench *bench)
+{
+	macsec_scratch_destroy(bench->scratch);
+	free(bench->secrets);
+	free(bench->buffers);
+}
+
+static void *rival_state(const struct candidate *candidate, unsigned int sc)
+{
+	return candidate->states + sc * roundup(candidate->rival->state_bytes, LINE_BYTES);
+}
+
+static bool expand_for_rival(struct candidate *candidate, const struct workbench *bench)
+{
+	const struct rival *rival = candidate->rival;
+	size_t bytes = bench->cell->scs * roundup(rival->state_bytes, LINE_BYTES);
+
+	candidate->states = aligned_alloc(LINE_BYTES, bytes);
+	if (!candidate->states)
+		return false;
+	memset(candidate->states, 0, bytes);
+	for (unsigned int i = 0; i < bench->cell->scs; i++) {
+		if (!rival->expand)
+			memcpy(rival_state(candidate, i), bench->secrets[i].key,
+			       rival->state_bytes);
+		else if (!rival->expand(rival, rival_state(candidate, i), bench->secrets[i].key))
+			return false;
+	}
+	return true;
+}
+
+bool candidate_create(struct candidate *candidate, const struct workbench *bench)
+{
+	if (candidate->rival)
+		return expand_for_rival(candidate, bench);
+	candidate->sas = calloc(bench->cell->scs, sizeof(*candidate->sas));
+	for (unsigned int i = 0; candidate->sas && i < bench->cell->scs; i++) {
+		struct macsec_sa_params params;
+		uint64_t sci = cell_sender(i, &params);
+
+		candidate->sas[i].key =
+			key_create(bench->cell->suite, candidate->kernel, sci, &params);
+		if (!candidate->sas[i].key)
+			return false;
+	}
+	return candidate->sas != NULL;
+}
+
+void candidate_destroy(struct candidate *candidate, const struct workbench *bench)
+{
+	for (unsigned int i = 0; i < bench->cell->scs; i++) {
+		if (candidate->sas)
+			key_destroy(candidate->sas[i].key);
+		if (candidate->states && candidate->rival->release)
+			candidate->rival->release(rival_state(candidate, i));
+	}
+	free(candidate->sas);
+	free(candidate->states);
+}
+
+const char *candidate_name(const struct candidate *candidate)
+{
+	return candidate->rival ? candidate->rival->name : candidate->kernel->name;
+}
+
+static void write_sectag(const struct macsec_frame *frame, uint64_t sci)
+{
+	uint64_t type_to_pn =
+		(uint64_t)ETHERTYPE_MACSEC << 48 | (uint64_t)frame->tci << 40 | (uint32_t)frame->pn;
+
+	store_be64(frame->data + ADDRESSES_BYTES, type_to_pn);
+	store_be64(frame->data + SCI_AT, sci);
+}
+
+static void write_message(struct message *message, const struct macsec_frame *frame,
+			  const struct kernel_secret *secret)
+{
+	kernel_nonce(message->nonce, sizeof(message->nonce), secret->nonce, secret->pn_offset,
+		     frame->pn);
+	memcpy(frame->data - MAC_NONCE_BYTES, message->nonce, MAC_NONCE_BYTES);
+	message->aad = frame->data;
+	message->text = frame_text(frame);
+	message->icv = frame_icv(frame);
+	message->aad_bytes = frame->aad_bytes;
+	message->text_bytes = frame->text_bytes;
+}
+
+void candidate_lay_out(const struct candidate *candidate, struct workbench *bench,
+		       const uint16_t lengths[MACSEC_BURST_MAX])
+{
+	unsigned int tci = TCI_SCI | (bench->cell->encrypt ? TCI_ENCRYPTED | TCI_CHANGED : 0);
+
+	for (unsigned int i = 0; i < MACSEC_BURST_MAX; i++, bench->frames_dealt++) {
+		struct macsec_frame *frame = &bench->frames[i];
+		unsigned int sc = bench->frames_dealt % bench->cell->scs;
+
+		bench->pointers[i] = frame;
+		frame->data =
+			bench->buffers + i * bench->stride + MBUF_HEADROOM - sectag_bytes(tci);
+		frame->pn = (uint32_t)(bench->frames_dealt / bench->cell->scs + 1);
+		divide_user_data(frame, tci, 0, lengths[i] - ADDRESSES_BYTES, 0);
+		frame->length = frame->aad_bytes + frame->text_bytes + MACSEC_ICV_BYTES;
+		write_sectag(frame, bench->secrets[sc].sci);
+		write_message(&bench->messages[i], frame, &bench->secrets[sc]);
+		if (candidate->rival)
+			bench->messages[i].state = rival_state(candidate, sc);
+		else
+			frame->sa = &candidate->sas[sc];
+	}
+}
+
+static void flush(const void *start, size_t bytes)
+{
+	for (size_t at = 0; at < bytes; at += LINE_BYTES)
+		_mm_clflush((const uint8_t *)start + at);
+	_mm_clflush((const uint8_t *)start + bytes - 1);
+}
+
+void candidate_chill(const struct candidate *candidate, const struct workbench *bench)
+{
+	for (unsigned int i = 0; i < MACSEC_BURST_MAX; i++) {
+		const struct sa *sa = bench->frames[i].sa;
+
+		flush(bench->frames[i].data, bench->frames[i].length);
+		if (i >= bench->cell->scs || bench->cell->options->command != COMMAND_KERNELS)
+			continue;
+		if (candidate->rival)
+			flush(bench->messages[i].state, candidate->rival->state_bytes);
+		else
+			flush(sa->key, sizeof(*sa->key) + candidate->kernel->state_bytes);
+	}
+}
+
+static unsigned int call_kernel(const struct key *key, struct macsec_frame *const frames[],
+				unsigned int count, struct macsec_scratch *scratch, bool open)
+{
+	uint32_t failed = open ? key_open(key, frames, count, scratch)
+			       : key_seal(key, frames, count, scratch);
+
+	return failed ? __builtin_popcount(failed) : 0;
+}
+
+/* A library needs no sorting by SA, so that is counted against the kernel. */
+static unsigned int sort_and_call(struct workbench *bench, unsigned int first, unsigned int count,
+				  bool open)
+{
+	struct batches batches;
+	unsigned int failed = 0;
+
+	batches_gather(&batches, bench->frames + first, count);
+	for (unsigned int i = 0; i < batches.count; i++)
+		failed += call_kernel(batch_key(&batches, i), batch_frames(&batches, i),
+				      batch_size(&batches, i), bench->scratch, open);
+	return failed;
+}
+
+unsigned int candidate_run(const struct candidate *candidate, struct workbench *bench, bool open)
+{
+	const unsigned int burst = bench->cell->options->burst;
+	unsigned int failed = 0;
+
+	for (unsigned int first = 0; first < MACSEC_BURST_MAX; first += burst) {
+		unsigned int count = MIN(burst, MACSEC_BURST_MAX - first);
+
+		if (candidate->rival)
+			failed += candidate->rival->run(candidate->rival, bench->messages + first,
+							count, open);
+		else if (bench->cell->scs > 1)
+			failed += sort_and_call(bench, first, count, open);
+		else
+			failed += call_kernel(candidate->sas->key, bench->pointers + first, count,
+					      bench->scratch, open);
+	}
+	return failed;
+}

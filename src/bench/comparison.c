@@ -1,0 +1,278 @@
+#include "src/bench/comparison.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "src/bench/candidate.h"
+#include "src/bench/timing.h"
+#include "src/common/clock.h"
+
+enum {
+	MIN_ROUNDS = 3,
+	FORGED_FRAME = 5,
+	/* After a pause in AVX-512 code, an Ice Lake needs up to 100 us to regain its speed. */
+	WARM_UP_NS = 150000,
+};
+
+struct entry {
+	struct candidate candidate;
+	double ns[OP_COUNT][MAX_ROUNDS];
+};
+
+struct comparison {
+	const struct cell *cell;
+	struct workbench bench;
+	struct workbench others; /* For the frames of the SCs that a burst leaves out. */
+	struct rivals rivals;
+	uint64_t deadline_ms;
+	size_t rounds;
+	double cycle_ns[MAX_ROUNDS];
+	size_t count;
+	struct entry entries[MAX_KERNELS + MAX_RIVALS]; /* Kernels first. */
+};
+
+/* Of the frames before their ICVs, and of the ICVs. */
+struct digests {
+	uint64_t bodies;
+	uint64_t icvs;
+};
+
+static uint64_t fold(uint64_t digest, const uint8_t *start, const uint8_t *end)
+{
+	while (start < end)
+		digest = (digest ^ *start++) * 0x100000001b3;
+	return digest;
+}
+
+static struct digests digest_frames(const struct workbench *bench)
+{
+	struct digests digests = {1, 1};
+
+	for (const struct message *each = bench->messages;
+	     each < bench->messages + MACSEC_BURST_MAX; each++) {
+		digests.bodies = fold(digests.bodies, each->aad, each->icv);
+		digests.icvs = fold(digests.icvs, each->icv, each->icv + MACSEC_ICV_BYTES);
+	}
+	return digests;
+}
+
+/* @return Whether it opens what it sealed, and no forgery. */
+static bool round_trip(const struct candidate *candidate, struct workbench *bench,
+		       const uint16_t *lengths, struct digests *sealed)
+{
+	for (size_t i = 0; i < MACSEC_BURST_MAX * bench->stride; i++)
+		bench->buffers[i] = (uint32_t)i * 0x9e3779b1 >> 24;
+	bench->frames_dealt = 240;
+	candidate_lay_out(candidate, bench, lengths);
+
+	uint64_t plain = digest_frames(bench).bodies;
+	bool good = candidate_run(candidate, bench, false) == 0;
+
+	*sealed = digest_frames(bench);
+	good = good && candidate_run(candidate, bench, true) == 0 &&
+	       digest_frames(bench).bodies == plain && candidate_run(candidate, bench, false) == 0;
+	bench->messages[FORGED_FRAME].icv[0] ^= 1;
+	return good && candidate_run(candidate, bench, true) == 1;
+}
+
+static bool agree(struct comparison *comparison, const struct candidate *reference,
+		  struct fault *fault)
+{
+	const char *suite = comparison->cell->suite->name;
+	uint16_t lengths[SET_FRAMES];
+	struct digests want, got;
+
+	cell_deal(comparison->cell, lengths);
+	round_trip(reference, &comparison->bench, lengths, &want);
+	for (size_t i = 0; i < comparison->count; i++) {
+		const struct candidate *each = &comparison->entries[i].candidate;
+		bool own_tag = each->rival && each->rival->own_tag;
+
+		if (!round_trip(each, &comparison->bench, lengths, &got))
+			return fault_set(fault, "%s: %s does not open exactly what it sealed",
+					 suite, candidate_name(each));
+		if (got.bodies != want.bodies || (!own_tag && got.icvs != want.icvs))
+			return fault_set(fault, "%s: %s and %s give different bytes", suite,
+					 candidate_name(each), candidate_name(reference));
+	}
+	return true;
+}
+
+/* The suite's plainest kernel is the reference, since some suites have no rival. */
+static bool check_output(struct comparison *comparison, struct fault *fault)
+{
+	struct candidate reference = {0};
+	const struct macsec_kernel *kernel;
+
+	for (size_t i = 0; (kernel = macsec_kernel_at(comparison->cell->suite, i)); i++)
+		reference.kernel = kernel;
+
+	bool good = candidate_create(&reference, &comparison->bench)
+			    ? agree(comparison, &reference, fault)
+			    : fault_set(fault, "out of memory");
+
+	candidate_destroy(&reference, &comparison->bench);
+	return good;
+}
+
+static bool enter_all(struct comparison *comparison, struct fault *fault)
+{
+	const struct cell *cell = comparison->cell;
+
+	if (!workbench_create(&comparison->bench, cell) ||
+	    !workbench_create(&comparison->others, cell))
+		return fault_set(fault, "out of memory");
+	rivals_find(&comparison->rivals, cell->suite, cell->encrypt);
+	for (size_t i = 0; i < cell->kernel_count; i++)
+		comparison->entries[comparison->count++].candidate.kernel = cell->kernels[i];
+	for (size_t i = 0; i < comparison->rivals.count; i++)
+		comparison->entries[comparison->count++].candidate.rival =
+			&comparison->rivals.list[i];
+	for (size_t i = 0; i < comparison->count; i++)
+		if (!candidate_create(&comparison->entries[i].candidate, &comparison->bench))
+			return fault_set(fault, "%s: cannot set up the keys of %s",
+					 cell->suite->name,
+					 candidate_name(&comparison->entries[i].candidate));
+	return check_output(comparison, fault);
+}
+
+struct comparison *comparison_create(const struct cell *cell, struct fault *fault)
+{
+	struct comparison *comparison =
+		aligned_alloc(_Alignof(struct comparison), sizeof(*comparison));
+
+	if (!comparison) {
+		fault_set(fault, "out of memory");
+		return NULL;
+	}
+	memset(comparison, 0, sizeof(*comparison));
+	comparison->cell = cell;
+	if (cell->suite && !enter_all(comparison, fault)) {
+		comparison_destroy(comparison);
+		return NULL;
+	}
+	comparison->deadline_ms = clock_ms() + cell->options->milliseconds;
+	return comparison;
+}
+
+void comparison_destroy(struct comparison *comparison)
+{
+	for (size_t i = 0; i < comparison->count; i++)
+		candidate_destroy(&comparison->entries[i].candidate, &comparison->bench);
+	workbench_destroy(&comparison->bench);
+	workbench_destroy(&comparison->others);
+	free(comparison);
+}
+
+bool comparison_goes_on(const struct comparison *comparison)
+{
+	return comparison->rounds < MIN_ROUNDS ||
+	       (comparison->rounds < MAX_ROUNDS && clock_ms() < comparison->deadline_ms);
+}
+
+/* Without this, opening would find the keys that sealing has just brought into the cache. */
+static void serve_other_scs(struct comparison *comparison, const struct candidate *candidate,
+			    const uint16_t *lengths)
+{
+	comparison->others.frames_dealt = comparison->bench.frames_dealt;
+	for (unsigned int i = 1; i < comparison->cell->scs / MACSEC_BURST_MAX; i++) {
+		candidate_lay_out(candidate, &comparison->others, lengths);
+		candidate_run(candidate, &comparison->others, false);
+	}
+}
+
+/* Adds the time for one burst to @p ns. @return false if a frame failed. */
+static bool time_burst(struct comparison *comparison, const struct candidate *candidate,
+		       const uint16_t *lengths, double ns[OP_COUNT])
+{
+	struct workbench *bench = &comparison->bench;
+	unsigned int failed = 0;
+
+	candidate_lay_out(candidate, bench, lengths);
+	for (enum op op = OP_SEAL; op < OP_COUNT; op++) {
+		if (bench->cell->options->cold)
+			candidate_chill(candidate, bench);
+		else if (op == OP_OPEN)
+			serve_other_scs(comparison, candidate, lengths);
+		_mm_mfence();
+
+		uint64_t start = ticks_fenced();
+
+		failed += candidate_run(candidate, bench, op == OP_OPEN);
+		ns[op] += timing_ns_between(start, ticks_fenced());
+	}
+	return failed == 0;
+}
+
+/* Untimed bursts bring the candidate's code back into the caches, and wake the vector units. */
+static bool warm_up(struct comparison *comparison, const struct candidate *candidate)
+{
+	const uint64_t end = clock_ns() + WARM_UP_NS;
+	double ns[OP_COUNT] = {0};
+	uint16_t lengths[SET_FRAMES];
+	bool good;
+
+	cell_deal(comparison->cell, lengths);
+	do
+		good = time_burst(comparison, candidate, lengths, ns);
+	while (good && clock_ns() < end);
+	return good;
+}
+
+static bool take_sample(struct comparison *comparison, struct entry *entry)
+{
+	double ns[OP_COUNT] = {0};
+	uint16_t lengths[SET_FRAMES];
+	bool good = warm_up(comparison, &entry->candidate);
+
+	cell_deal(comparison->cell, lengths);
+	for (size_t first = 0; first < SET_FRAMES; first += MACSEC_BURST_MAX)
+		good &= time_burst(comparison, &entry->candidate, lengths + first, ns);
+	for (enum op op = OP_SEAL; op < OP_COUNT; op++)
+		entry->ns[op][comparison->rounds] = ns[op] / SET_FRAMES;
+	return good;
+}
+
+bool comparison_round(struct comparison *comparison, struct fault *fault)
+{
+	for (size_t i = 0; i < comparison->count; i++)
+		if (!take_sample(comparison, &comparison->entries[i]))
+			return fault_set(fault, "%s: %s failed on a good frame",
+					 comparison->cell->suite->name,
+					 candidate_name(&comparison->entries[i].candidate));
+	comparison->cycle_ns[comparison->rounds++] = timing_ns_per_cycle();
+	return true;
+}
+
+double comparison_kernel_ns(struct comparison *comparison, size_t kernel, enum op op)
+{
+	return fifth_percentile(comparison->entries[kernel].ns[op], comparison->rounds);
+}
+
+void comparison_describe(struct comparison *comparison, json_t *row, enum op op,
+			 double ns_per_frame)
+{
+	json_t *all = json_object();
+	const char *best = NULL;
+	double best_ns = NAN;
+
+	for (struct entry *each = comparison->entries;
+	     each < comparison->entries + comparison->count; each++) {
+		const struct rival *rival = each->candidate.rival;
+		double ns = fifth_percentile(each->ns[op], comparison->rounds);
+
+		if (!rival)
+			continue;
+		row_set_number(all, rival->name, ns);
+		if (!best || ns < best_ns) {
+			best = rival->name;
+			best_ns = ns;
+		}
+	}
+	row_set_speed(row, comparison->cell, ns_per_frame,
+		      fifth_percentile(comparison->cycle_ns, comparison->rounds));
+	json_object_set_new(row, "peer", best ? json_string(best) : json_null());
+	row_set_number(row, "peer_ns_per_frame", best_ns);
+	row_set_number(row, "ratio", best_ns / ns_per_frame);
+	json_object_set_new(row, "peers", all);
+}

@@ -1,0 +1,44 @@
+/* Times a cell's kernels and rivals in turn, so that all meet the same conditions. */
+#ifndef MACSECD_BENCH_COMPARISON_H
+#define MACSECD_BENCH_COMPARISON_H
+
+#include "src/bench/report.h"
+
+enum {
+	MAX_ROUNDS = 400
+};
+
+enum op {
+	OP_SEAL,
+	OP_OPEN,
+	OP_COUNT,
+};
+
+struct comparison;
+
+static inline const char *op_name(enum op op)
+{
+	return op == OP_SEAL ? "seal" : "open";
+}
+
+/**
+ * Enters the cell's kernels and the rivals. Each must give the right bytes, open
+ * them again and reject a forgery. The cell's time starts to run.
+ */
+struct comparison *comparison_create(const struct cell *cell, struct fault *fault);
+
+/** Whether there is time for another round, or there have been too few. */
+bool comparison_goes_on(const struct comparison *comparison);
+
+/** Takes one sample of each candidate. @return false if one of them got a frame wrong. */
+bool comparison_round(struct comparison *comparison, struct fault *fault);
+
+double comparison_kernel_ns(struct comparison *comparison, size_t kernel, enum op op);
+
+/** Adds to @p row the speed that @p ns_per_frame means, and how the rivals compare. */
+void comparison_describe(struct comparison *comparison, json_t *row, enum op op,
+			 double ns_per_frame);
+
+void comparison_destroy(struct comparison *comparison);
+
+#endif

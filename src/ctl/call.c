@@ -1,0 +1,79 @@
+#include "src/ctl/call.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "src/common/unix_socket.h"
+
+enum {
+	PATIENCE_SECONDS = 60 /* A daemon that is starting answers once its ports are up. */
+};
+
+static bool reach(int socket, const char *path, struct fault *fault)
+{
+	struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
+
+	setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	return unix_socket_connect(socket, path) ||
+	       fault_set(fault, "cannot reach macsecd at %s: %m; %s", path,
+			 errno == EACCES ? "run this as the daemon's user"
+					 : "start it, or name its control socket with -s");
+}
+
+static bool send_request(int socket, struct call call, struct fault *fault)
+{
+	json_t *request = json_pack("{s:s, s:s*, s:o*}", "command", call.command, "link", call.link,
+				    "now", call.now ? json_true() : NULL);
+	char line[4096];
+	size_t length = json_dumpb(request, line, sizeof(line), JSON_COMPACT);
+	bool whole = length > 0 && length < sizeof(line) &&
+		     (!call.link || json_object_get(request, "link"));
+
+	json_decref(request);
+	if (!whole)
+		return fault_set(fault, "no link can have that name: it is too long, or not UTF-8");
+	line[length++] = '\n';
+	return send(socket, line, length, MSG_NOSIGNAL) == (ssize_t)length ||
+	       fault_set(fault, "cannot send to macsecd: %m");
+}
+
+static size_t receive(void *buffer, size_t capacity, void *socket)
+{
+	ssize_t length;
+
+	do
+		length = recv(*(int *)socket, buffer, capacity, 0);
+	while (length < 0 && errno == EINTR);
+	return (size_t)length;
+}
+
+static json_t *receive_reply(int socket, struct fault *fault)
+{
+	json_t *reply = json_load_callback(receive, &socket, JSON_DISABLE_EOF_CHECK, NULL);
+
+	if (json_is_integer(json_object_get(reply, "exit")))
+		return reply;
+	json_decref(reply);
+	fault_set(fault, "macsecd stopped, or gave no answer within %d s; see its log",
+		  PATIENCE_SECONDS);
+	return NULL;
+}
+
+json_t *call_daemon(const char *socket_path, struct call call, struct fault *fault)
+{
+	int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	json_t *reply = NULL;
+
+	if (descriptor < 0) {
+		fault_set(fault, "cannot open a socket: %m");
+		return NULL;
+	}
+	if (reach(descriptor, socket_path, fault) && send_request(descriptor, call, fault))
+		reply = receive_reply(descriptor, fault);
+	close(descriptor);
+	return reply;
+}

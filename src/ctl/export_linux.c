@@ -1,0 +1,270 @@
+/* macsecctl export-linux: the `ip macsec` commands that make a Linux box the other end. */
+#include <inttypes.h>
+#include <net/if.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include <sodium.h>
+
+#include "src/common/array.h"
+#include "src/common/fingerprint.h"
+#include "src/config/hex.h"
+#include "src/ctl/command.h"
+
+enum {
+	MACSEC_OVERHEAD = MACSEC_HEADROOM + MACSEC_TAILROOM,
+	VLAN_TAG_BYTES = 4,
+};
+
+enum option_index {
+	LINK,
+	DEV,
+	PEER,
+	OPTION_COUNT
+};
+
+static const struct option options[OPTION_COUNT + 1] = {
+	[LINK] = {"link", required_argument, NULL, 0},
+	[DEV] = {"dev", required_argument, NULL, 0},
+	[PEER] = {"peer", required_argument, NULL, 0},
+};
+
+static const char *const warnings[] = {
+	"these commands contain keys; keep them out of shell history, logs and shared files",
+	"Linux restarts its PN at every boot and each time these commands run, which reuses "
+	"nonces; use new keys each time, or MKA",
+};
+
+struct script {
+	const struct link_config *links;
+	size_t link_count;
+	const char *device; /* The Linux box's own port. */
+	bool has_peer;
+	uint64_t peer;
+};
+
+static const char *on_off(bool flag)
+{
+	return flag ? "on" : "off";
+}
+
+/* As one word for a POSIX shell. */
+static void print_quoted(const char *text)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+
+	if (!text[strspn(text, plain)]) {
+		fputs(text, stdout);
+		return;
+	}
+	putchar('\'');
+	for (; *text; text++)
+		if (*text == '\'')
+			fputs("'\\''", stdout);
+		else
+			putchar(*text);
+	putchar('\'');
+}
+
+/* The channel that Linux will send on, or NULL. */
+static const struct sc_config *linux_channel(const struct script *script,
+					     const struct link_config *link)
+{
+	for (size_t i = 0; i < link->rx_count; i++)
+		if (script->has_peer ? link->rx[i].sci == script->peer : link->rx_count == 1)
+			return &link->rx[i];
+	return NULL;
+}
+
+static const char *obstacle(const struct script *script, const struct link_config *link)
+{
+	if (link->mka)
+		return "it uses MKA, which `ip macsec` lacks; give wpa_supplicant the same ckn and "
+		       "CAK";
+	if (link->secy.suite->standing != MACSEC_STANDING_IEEE)
+		return "Linux has only the gcm-aes ciphers; choose one of those";
+	if (link->secy.offset)
+		return "Linux has no confidentiality offset; remove offset";
+	if (link->secy.validate == MACSEC_VALIDATE_NULL)
+		return "it has validate = \"null\", and so needs no MACsec peer";
+	if (!linux_channel(script, link) && (link->rx_count || script->has_peer))
+		return "say which of its [[link.rx]] the Linux box is, with --peer SCI";
+	if (link->secure.port != script->links[0].secure.port)
+		return "it is on another secure port than the first link; export each with --link";
+	return NULL;
+}
+
+/* The box's port, or the VLAN interface @p depth tags above it. */
+static void print_carrier(const struct script *script, const struct link_config *link,
+			  unsigned int depth)
+{
+	if (depth == 0) {
+		print_quoted(script->device);
+		return;
+	}
+	printf("%s%u", depth < link->secure.vlan_count ? "svlan" : "vlan", link->secure.vlans[0]);
+	if (depth == 2)
+		printf(".%u", link->secure.vlans[1]);
+}
+
+static bool outer_tag_is_made(const struct script *script, const struct link_config *link)
+{
+	for (const struct link_config *other = script->links; other < link; other++)
+		if (other->secure.vlan_count == 2 &&
+		    other->secure.vlans[0] == link->secure.vlans[0])
+			return true;
+	return false;
+}
+
+static void print_vlans(const struct script *script, const struct link_config *link)
+{
+	for (unsigned int depth = 0; depth < link->secure.vlan_count; depth++) {
+		bool is_outer = depth + 1 < link->secure.vlan_count;
+
+		if (is_outer && outer_tag_is_made(script, link))
+			continue;
+		printf("ip link add link ");
+		print_carrier(script, link, depth);
+		printf(" name ");
+		print_carrier(script, link, depth + 1);
+		printf(" up type vlan protocol %s id %u\n", is_outer ? "802.1ad" : "802.1Q",
+		       link->secure.vlans[depth]);
+	}
+}
+
+/* Linux refuses `sci` beside `send_sci off`, so the SCI is given as an address and a port. */
+static void print_secy(const struct script *script, const struct link_config *link,
+		       const struct sc_config *own, size_t number)
+{
+	const struct macsec_settings *secy = &link->secy;
+	uint16_t port = own ? (uint16_t)own->sci : 1;
+	bool end_station = secy->end_station && !secy->scb && port == 1;
+
+	printf("ip link add link ");
+	print_carrier(script, link, link->secure.vlan_count);
+	printf(" name macsec%zu", number);
+	if (own)
+		printf(" address %.17s", sci_text(own->sci).text);
+	if (port)
+		printf(" type macsec port %u send_sci %s", port,
+		       on_off(secy->send_sci || (link->rx_count > 1 && !end_station)));
+	else
+		printf(" type macsec sci %016" PRIx64 " send_sci on", own->sci);
+	printf(" end_station %s cipher %s encrypt %s validate %s replay %s", on_off(end_station),
+	       secy->suite->name, on_off(secy->encrypt),
+	       secy->protect ? config_validate_names[secy->validate] : "check",
+	       on_off(secy->replay));
+	if (secy->replay)
+		printf(" window %u", secy->window);
+	printf(" encodingsa %u\n", own && own->sa_count ? own->sas[0].an : 0);
+}
+
+static void print_sa(const struct macsec_suite *suite, const struct macsec_sa_params *sa)
+{
+	struct fingerprint fingerprint = fingerprint_of(sa->key, suite->key_bytes);
+	char hex[2 * MACSEC_MAX_KEY_BYTES + 1];
+
+	printf(" sa %u %s %" PRIu64, sa->an, suite->pn_bits == 64 ? "xpn" : "pn", sa->pn);
+	if (suite->nonce == MACSEC_NONCE_SALTED_SSCI_PN)
+		printf(" salt %s ssci %08x", /* `ip` reads an SSCI as hex. */
+		       sodium_bin2hex(hex, sizeof(hex), sa->salt, sizeof(sa->salt)), sa->ssci);
+	printf(" on key %s",
+	       sodium_bin2hex(hex, sizeof(hex), fingerprint.bytes, sizeof(fingerprint.bytes)));
+	printf(" %s\n", sodium_bin2hex(hex, sizeof(hex), sa->key, suite->key_bytes));
+	sodium_memzero(hex, sizeof(hex));
+}
+
+static void print_receiver(const struct macsec_suite *suite, const struct sc_config *sc,
+			   size_t number)
+{
+	printf("ip macsec add macsec%zu rx sci %016" PRIx64 " on\n", number, sc->sci);
+	for (size_t i = 0; i < sc->sa_count; i++) {
+		printf("ip macsec add macsec%zu rx sci %016" PRIx64, number, sc->sci);
+		print_sa(suite, &sc->sas[i]);
+	}
+}
+
+static void print_link(const struct script *script, size_t number)
+{
+	const struct link_config *link = &script->links[number];
+	const struct sc_config *own = linux_channel(script, link);
+
+	printf("\n# link ");
+	print_quoted(link->name);
+	putchar('\n');
+	print_vlans(script, link);
+	print_secy(script, link, own, number);
+	for (size_t i = 0; own && i < own->sa_count; i++) {
+		printf("ip macsec add macsec%zu tx", number);
+		print_sa(link->secy.suite, &own->sas[i]);
+	}
+	if (link->has_sci)
+		print_receiver(link->secy.suite, &link->tx, number);
+	for (size_t i = 0; i < link->rx_count; i++)
+		if (&link->rx[i] != own)
+			print_receiver(link->secy.suite, &link->rx[i], number);
+	printf("ip link set dev macsec%zu mtu %u up\n", number, link->mtu);
+
+	if (!link->secy.send_sci)
+		fprintf(stderr,
+			"warning: link \"%s\" sends no SCI, so older Linux takes only frames "
+			"whose source is the SCI's address, with port 1; prefer send_sci = true\n",
+			link->name);
+}
+
+static int print_script(const struct script *script)
+{
+	uint32_t mtu = 0;
+
+	for (size_t i = 0; i < script->link_count; i++) {
+		const struct link_config *link = &script->links[i];
+		const char *problem = obstacle(script, link);
+		uint32_t inner_tag = link->secure.vlan_count == 2 ? VLAN_TAG_BYTES : 0;
+
+		if (problem)
+			return command_fail(EXIT_FAILURE, "link \"%s\" cannot be exported: %s",
+					    link->name, problem);
+		mtu = MAX(mtu, link->mtu + MACSEC_OVERHEAD + inner_tag);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(warnings); i++) {
+		printf("# warning: %s\n", warnings[i]);
+		fprintf(stderr, "warning: %s\n", warnings[i]);
+	}
+	printf("ip link set dev ");
+	print_quoted(script->device);
+	printf(" mtu %u up\n", mtu);
+	for (size_t i = 0; i < script->link_count; i++)
+		print_link(script, i);
+	return EXIT_SUCCESS;
+}
+
+int offline_export_linux(int argc, char **argv)
+{
+	const char *values[OPTION_COUNT] = {[DEV] = "eth0"};
+
+	if (!command_parse(argc, argv, options, values, 1, 1))
+		return EXIT_USAGE;
+
+	struct script script = {.device = values[DEV], .has_peer = values[PEER], .link_count = 1};
+
+	if (!*script.device || strlen(script.device) >= IFNAMSIZ)
+		return command_fail(EXIT_USAGE, "--dev needs an interface's name, such as eth0");
+	if (script.has_peer && !sci_parse(values[PEER], strlen(values[PEER]), &script.peer))
+		return command_fail(EXIT_USAGE, "--peer needs an SCI, such as 02:00:00:00:00:0b/1");
+
+	struct config *config = config_load(argv[optind], stderr);
+
+	if (!config)
+		return EXIT_USAGE;
+	script.links = values[LINK] ? config_find_link(config, values[LINK]) : config->links;
+	if (!values[LINK])
+		script.link_count = config->link_count;
+
+	int status = script.links ? print_script(&script)
+				  : command_fail(EXIT_USAGE, "%s has no link \"%s\"", argv[optind],
+						 values[LINK]);
+
+	config_free(config);
+	return status;
+}

@@ -1,0 +1,214 @@
+/* macsecctl init: a matching pair of site files, with fresh keys. */
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "src/common/folder.h"
+#include "src/ctl/command.h"
+#include "src/ctl/keygen.h"
+
+enum {
+	CKN_BYTES = 16,
+	MAX_FILES = 4,
+};
+
+enum option_index {
+	CIPHER,
+	MKA,
+	CLEAR,
+	SECURE,
+	CLEAR_B,
+	SECURE_B,
+	OPTION_COUNT
+};
+
+static const struct option options[OPTION_COUNT + 1] = {
+	[CIPHER] = {"cipher", required_argument, NULL, 0},
+	[MKA] = {"mka", no_argument, NULL, 0},
+	[CLEAR] = {"clear", required_argument, NULL, 0},
+	[SECURE] = {"secure", required_argument, NULL, 0},
+	[CLEAR_B] = {"clear-b", required_argument, NULL, 0},
+	[SECURE_B] = {"secure-b", required_argument, NULL, 0},
+};
+
+static const char cak_file[] = "wan.cak";
+
+struct site {
+	const char *file;
+	const char *sci;
+	const char *key_file; /* Of what this site sends, like the next two. */
+	unsigned int ssci;
+	struct random_hex salt;
+	const char *clear;
+	const char *secure;
+};
+
+struct pair {
+	const char *folder;
+	const struct macsec_suite *suite;
+	bool mka;
+	struct random_hex ckn;
+	struct site sites[2];
+	size_t written_count;
+	char written[MAX_FILES][PATH_MAX];
+};
+
+/* From "DEVICE" or "KIND=DEVICE". */
+static void print_port(FILE *out, const char *side, const char *port)
+{
+	size_t kind_bytes = strspn(port, "abcdefghijklmnopqrstuvwxyz_");
+
+	if (port[kind_bytes] == '=') {
+		fprintf(out, "%s = { %.*s = \"", side, (int)kind_bytes, port);
+		port += kind_bytes + 1;
+	} else {
+		bool is_pci = strchr(port, ':');
+
+		fprintf(out, "%s = { %s = \"", side, is_pci ? "pci" : "iface");
+	}
+	for (; *port; port++)
+		fprintf(out, "%s%c", strchr("\"\\", *port) ? "\\" : "", *port);
+	fputs("\" }\n", out);
+}
+
+static void print_sa(FILE *out, const char *direction, const struct pair *pair,
+		     const struct site *sender)
+{
+	fprintf(out, "\n[[link.%s.sa]]\nan = 0\nkey_file = \"%s\"\n", direction, sender->key_file);
+	if (pair->suite->nonce == MACSEC_NONCE_SALTED_SSCI_PN)
+		fprintf(out, "ssci = %u\nsalt = \"%s\"\n", sender->ssci, sender->salt.text);
+}
+
+static void print_site(FILE *out, const struct pair *pair, const struct site *site,
+		       const struct site *peer)
+{
+	fprintf(out,
+		"# One end of a protected link; %s is the other. See macsecd.toml(5).\n"
+		"# The clear port faces the LAN, and the secure port the untrusted link.\n"
+		"\n[[link]]\nname = \"wan\"\n",
+		peer->file);
+	print_port(out, "clear", site->clear);
+	print_port(out, "secure", site->secure);
+	fprintf(out, "cipher = \"%s\"\n", pair->suite->name);
+	if (pair->suite->standing == MACSEC_STANDING_INTEGRITY_ONLY)
+		fputs("encrypt = false\n", out);
+	if (pair->suite->standing == MACSEC_STANDING_RESEARCH)
+		fputs("allow_weak_cipher = true\n", out);
+
+	if (pair->mka) {
+		fprintf(out, "\n[link.mka]\n\n[[link.mka.key]]\nckn = \"%s\"\ncak_file = \"%s\"\n",
+			pair->ckn.text, cak_file);
+		return;
+	}
+	fprintf(out, "\n[link.tx]\nsci = \"%s\"\n", site->sci);
+	print_sa(out, "tx", pair, site);
+	fprintf(out, "\n[[link.rx]]\nsci = \"%s\"\n", peer->sci);
+	print_sa(out, "rx", pair, peer);
+}
+
+static const char *next_path(struct pair *pair, const char *name)
+{
+	char *path = pair->written[pair->written_count];
+
+	snprintf(path, PATH_MAX, "%s/%s", pair->folder, name);
+	return path;
+}
+
+static bool write_key(struct pair *pair, const char *name)
+{
+	if (!write_key_file(next_path(pair, name), pair->suite->key_bytes))
+		return false;
+	pair->written_count++;
+	return true;
+}
+
+/* The file is then loaded, so that what is left behind is known to pass --check. */
+static int write_site(struct pair *pair, const struct site *site, const struct site *peer)
+{
+	const char *path = next_path(pair, site->file);
+	char *text = NULL;
+	size_t bytes;
+	FILE *out = open_memstream(&text, &bytes);
+
+	if (!out)
+		return command_fail(EXIT_FAILURE, "out of memory");
+	print_site(out, pair, site, peer);
+
+	bool written = fclose(out) == 0 && write_new_file(path, 0644, text);
+
+	free(text);
+	if (!written)
+		return EXIT_FAILURE;
+	pair->written_count++;
+
+	struct config *config = config_load(path, stderr);
+
+	if (!config)
+		return command_fail(EXIT_USAGE, "these options make a bad file, so none was kept");
+	config_free(config);
+	return EXIT_SUCCESS;
+}
+
+static int write_pair(struct pair *pair)
+{
+	struct site *a = &pair->sites[0], *b = &pair->sites[1];
+
+	if (strlen(pair->folder) > PATH_MAX - NAME_MAX)
+		return command_fail(EXIT_USAGE, "the folder's path is too long");
+	if (!folder_create(pair->folder))
+		return command_fail(EXIT_FAILURE, "cannot create %s: %s", pair->folder,
+				    strerror(errno));
+	random_hex(&pair->ckn, CKN_BYTES);
+	random_hex(&a->salt, MACSEC_SALT_BYTES);
+	random_hex(&b->salt, MACSEC_SALT_BYTES);
+	if (pair->mka ? !write_key(pair, cak_file)
+		      : !write_key(pair, a->key_file) || !write_key(pair, b->key_file))
+		return EXIT_FAILURE;
+
+	int status = write_site(pair, a, b);
+
+	return status == EXIT_SUCCESS ? write_site(pair, b, a) : status;
+}
+
+static void print_next_steps(const struct pair *pair)
+{
+	if (pair->suite->standing == MACSEC_STANDING_INTEGRITY_ONLY)
+		fprintf(stderr, "warning: %s cannot encrypt: frames stay readable\n",
+			pair->suite->name);
+	if (pair->suite->standing == MACSEC_STANDING_RESEARCH)
+		fprintf(stderr, "warning: %s has published weaknesses\n", pair->suite->name);
+	for (size_t i = 0; i < pair->written_count; i++)
+		printf("wrote %s\n", pair->written[i]);
+	printf("\nCopy a site file and %s to each gateway over a secure channel such as ssh.\n"
+	       "Set clear and secure to its ports, and run: macsecd -c %s\n",
+	       pair->mka ? "the CAK" : "both keys", pair->sites[0].file);
+}
+
+int offline_init(int argc, char **argv)
+{
+	const char *values[OPTION_COUNT] = {
+		[CIPHER] = DEFAULT_CIPHER, [CLEAR] = "lan0", [SECURE] = "wan0"};
+
+	if (!command_parse(argc, argv, options, values, 0, 1))
+		return EXIT_USAGE;
+
+	struct pair pair = {
+		.folder = argv[optind] ?: ".",
+		.suite = command_suite(values[CIPHER]),
+		.mka = values[MKA],
+		.sites[0] = {"site-a.toml", "02:00:00:00:00:0a/1", "a-to-b.key", 1,
+			     .clear = values[CLEAR], .secure = values[SECURE]},
+		.sites[1] = {"site-b.toml", "02:00:00:00:00:0b/1", "b-to-a.key", 2,
+			     .clear = values[CLEAR_B] ?: values[CLEAR],
+			     .secure = values[SECURE_B] ?: values[SECURE]},
+	};
+	int status = pair.suite ? write_pair(&pair) : EXIT_USAGE;
+
+	if (status == EXIT_SUCCESS)
+		print_next_steps(&pair);
+	else
+		while (pair.written_count)
+			unlink(pair.written[--pair.written_count]);
+	return status;
+}

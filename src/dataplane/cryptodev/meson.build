@@ -1,0 +1,5 @@
+dataplane_sources += files(
+  'device.c',
+  'frames.c',
+  'sessions.c',
+)

@@ -1,0 +1,142 @@
+/* A device's sessions for the SAs of one SecY. They live exactly as long as its policy. */
+#define ALLOW_EXPERIMENTAL_API /* In DPDK 22.11 there is no other way to make a session pool. */
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "src/dataplane/cryptodev/device.h"
+#include "src/dataplane/internal.h"
+#include "src/dataplane/offload.h"
+
+_Static_assert((int)SESSION_KINDS <= SA_COPY_SESSIONS, "an SA must have room for its sessions");
+
+/** @return Whether it did all that it should. */
+typedef bool sa_visitor(const struct link_policy *policy, const struct sa *sa);
+
+static bool visit_sas(const struct link_policy *policy, sa_visitor *visit)
+{
+	const struct macsec_secy *secy = policy->secy;
+	const struct channel_table *table = &secy->channels;
+	bool complete = true;
+
+	for (unsigned int i = 0; i < secy->tx_count; i++)
+		complete &= visit(policy, &secy->tx_sas[i]);
+	for (size_t i = 0; table->count > 0 && i <= table->mask; i++)
+		for (unsigned int an = 0; table->slots[i] && an < MACSEC_AN_COUNT; an++)
+			if (table->slots[i]->sas[an].key)
+				complete &= visit(policy, &table->slots[i]->sas[an]);
+	return complete;
+}
+
+static struct rte_crypto_sym_xform describe(const struct macsec_settings *settings,
+					    const struct sa *sa, enum session_kind kind)
+{
+	struct kernel_secret *secret = &sa->copy->secret;
+
+	if (kind == SESSION_INTEGRITY_ONLY)
+		return (struct rte_crypto_sym_xform){
+			.type = RTE_CRYPTO_SYM_XFORM_AUTH,
+			.auth.op = sa->tx ? RTE_CRYPTO_AUTH_OP_GENERATE : RTE_CRYPTO_AUTH_OP_VERIFY,
+			.auth.algo = RTE_CRYPTO_AUTH_AES_GMAC,
+			.auth.key = {secret->key, secret->key_bytes},
+			.auth.iv = {OFFLOAD_NONCE_AT, GCM_NONCE_BYTES},
+			.auth.digest_length = MACSEC_ICV_BYTES,
+		};
+	return (struct rte_crypto_sym_xform){
+		.type = RTE_CRYPTO_SYM_XFORM_AEAD,
+		.aead.op = sa->tx ? RTE_CRYPTO_AEAD_OP_ENCRYPT : RTE_CRYPTO_AEAD_OP_DECRYPT,
+		.aead.algo = RTE_CRYPTO_AEAD_AES_GCM,
+		.aead.key = {secret->key, secret->key_bytes},
+		.aead.iv = {OFFLOAD_NONCE_AT, GCM_NONCE_BYTES},
+		.aead.digest_length = MACSEC_ICV_BYTES,
+		.aead.aad_length = session_aad_bytes(settings, kind),
+	};
+}
+
+static bool create_sessions(const struct link_policy *policy, const struct sa *sa)
+{
+	const struct offload_device *device = policy->offload->link->device;
+	const struct macsec_settings *settings = &policy->secy->settings;
+	bool complete = true;
+
+	for (enum session_kind kind = 0; kind < SESSION_KINDS; kind++) {
+		struct rte_crypto_sym_xform transform = describe(settings, sa, kind);
+
+		if (!offload_device_supports(device, settings, kind))
+			continue;
+		sa->copy->sessions[kind] = rte_cryptodev_sym_session_create(
+			device->id, &transform, policy->offload->sessions);
+		complete &= sa->copy->sessions[kind] != NULL;
+	}
+	return complete;
+}
+
+static bool free_sessions(const struct link_policy *policy, const struct sa *sa)
+{
+	for (enum session_kind kind = 0; kind < SESSION_KINDS; kind++) {
+		if (sa->copy->sessions[kind])
+			rte_cryptodev_sym_session_free(policy->offload->link->device->id,
+						       sa->copy->sessions[kind]);
+		sa->copy->sessions[kind] = NULL;
+	}
+	return true;
+}
+
+/* As far as the limit allows. Hugepages, which a real device needs, are never swapped anyway. */
+static void lock_memory(struct rte_mempool *pool, void *context, struct rte_mempool_memhdr *memory,
+			unsigned int index)
+{
+	(void)pool, (void)context, (void)index;
+	(void)mlock(memory->addr, memory->len);
+}
+
+static void wipe_session(struct rte_mempool *pool, void *context, void *session, unsigned int index)
+{
+	(void)context, (void)index;
+	explicit_bzero(session, pool->elt_size);
+}
+
+static struct rte_mempool *create_pool(int device, const struct macsec_secy *secy)
+{
+	static unsigned int serial;
+	size_t sas = MACSEC_AN_COUNT * (1 + secy->channels.count);
+	char name[RTE_MEMPOOL_NAMESIZE];
+
+	snprintf(name, sizeof(name), "sessions%u", serial++);
+	return rte_cryptodev_sym_session_pool_create(
+		name, sas * SESSION_KINDS, rte_cryptodev_sym_get_private_session_size(device), 0, 0,
+		rte_cryptodev_socket_id(device));
+}
+
+bool offload_load(struct dataplane *dataplane, size_t link, struct link_policy *policy)
+{
+	struct offload_link *offload = &dataplane->links[link].offload;
+	struct rte_mempool *pool = create_pool(offload->device->id, policy->secy);
+
+	policy->offload = pool ? malloc(sizeof(*policy->offload)) : NULL;
+	if (!policy->offload) {
+		rte_mempool_free(pool);
+		return false;
+	}
+	*policy->offload = (struct offload_keys){offload, pool};
+	rte_mempool_mem_iter(pool, lock_memory, NULL);
+	return visit_sas(policy, create_sessions);
+}
+
+void offload_unload(struct link_policy *policy)
+{
+	if (!policy->offload)
+		return;
+	visit_sas(policy, free_sessions);
+	rte_mempool_obj_iter(policy->offload->sessions, wipe_session, NULL);
+	rte_mempool_free(policy->offload->sessions);
+	free(policy->offload);
+	policy->offload = NULL;
+}
+
+struct offload_counts offload_counts(const struct dataplane *dataplane, size_t link)
+{
+	const struct offload_link *offload = &dataplane->links[link].offload;
+
+	return (struct offload_counts){offload->device_frames, offload->queue_full_frames};
+}

@@ -1,0 +1,4 @@
+dataplane_sources += files(
+  'eal.c',
+  'telemetry.c',
+)

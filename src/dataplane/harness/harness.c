@@ -1,0 +1,216 @@
+#include <sched.h>
+#include <stdlib.h>
+
+#include <rte_ether.h>
+
+#include "src/dataplane/eal/eal.h"
+#include "src/dataplane/harness/internal.h"
+#include "src/dataplane/internal.h"
+#include "src/dataplane/offload.h"
+
+enum {
+	ETHERTYPE_EXPERIMENTAL = 0x88b5
+};
+
+struct frame_head {
+	uint8_t addresses[2 * RTE_ETHER_ADDR_LEN];
+	uint16_t ethertype;
+	uint16_t length;
+	uint64_t number;
+};
+
+/* A site that no file could describe. */
+struct site {
+	struct config config;
+	struct port_config ports[2 * HARNESS_SIDES];
+	struct link_config links[2];
+};
+
+static uint8_t filler[MACSEC_MAX_FRAME_BYTES];
+
+static struct frame_head frame_head(uint32_t length, uint64_t number)
+{
+	return (struct frame_head){{2, 0, 0, 0, 0, 2, 2, 0, 0, 0, 0, 1},
+				   RTE_BE16(ETHERTYPE_EXPERIMENTAL),
+				   length,
+				   number};
+}
+
+void harness_frame_write(uint8_t *data, uint32_t length, uint64_t number)
+{
+	struct frame_head head = frame_head(length, number);
+
+	memcpy(data, &head, sizeof(head));
+	memcpy(data + sizeof(head), filler, length - sizeof(head));
+}
+
+uint64_t harness_frame_number(const uint8_t *data, uint32_t length)
+{
+	struct frame_head head = frame_head(length, 0);
+
+	if (length < sizeof(head) ||
+	    memcmp(data, &head, offsetof(struct frame_head, number)) != 0 ||
+	    memcmp(data + sizeof(head), filler, length - sizeof(head)) != 0)
+		return 0;
+	memcpy(&head, data, sizeof(head));
+	return head.number;
+}
+
+static void describe_site(struct site *site, size_t links, uint32_t mtu)
+{
+	*site = (struct site){.config = {.port_count = links * HARNESS_SIDES,
+					 .ports = site->ports,
+					 .link_count = links,
+					 .links = site->links}};
+	for (size_t i = 0; i < links * HARNESS_SIDES; i++)
+		site->ports[i] = (struct port_config){.kind = PORT_MEMORY,
+						      .name = "memory",
+						      .secure = i % HARNESS_SIDES == HARNESS_SECURE,
+						      .clear_mtu = mtu};
+	for (size_t i = 0; i < links; i++)
+		site->links[i] =
+			(struct link_config){.name = "harness",
+					     .clear.port = i * HARNESS_SIDES + HARNESS_CLEAR,
+					     .secure.port = i * HARNESS_SIDES + HARNESS_SECURE,
+					     .mtu = mtu};
+}
+
+bool harness_start_eal(unsigned int workers, char *offload, struct fault *fault)
+{
+	static char *arguments[] = {"--no-telemetry"};
+	struct site site;
+
+	for (size_t i = 0; i < sizeof(filler); i++)
+		filler[i] = i % 251;
+	describe_site(&site, 2, CONFIG_MAX_MTU);
+	site.config.worker_count = 2 * (size_t)workers;
+	site.links[0].offload_device = offload;
+	site.config.eal = arguments;
+	site.config.eal_count = RTE_DIM(arguments);
+	return eal_start(&site.config, fault);
+}
+
+/* Goes round the CPUs from the highest down, since the lowest takes most interrupts. */
+static unsigned int next_cpu(const cpu_set_t *cpus, unsigned int *cursor)
+{
+	do
+		*cursor = (*cursor + CPU_SETSIZE - 1) % CPU_SETSIZE;
+	while (!CPU_ISSET(*cursor, cpus));
+	return *cursor;
+}
+
+static bool build(struct harness *harness, struct fault *fault)
+{
+	const struct harness_plan *plan = &harness->plan;
+	unsigned int cursor = 0;
+	struct site site;
+	cpu_set_t cpus;
+
+	if (sched_getaffinity(0, sizeof(cpus), &cpus) != 0)
+		return fault_set(fault, "cannot tell which CPUs to use: %s", strerror(errno));
+
+	harness->cpu_for_each = (size_t)CPU_COUNT(&cpus) >= harness->gateway_count * plan->workers;
+
+	size_t links = harness->cpu_for_each ? 1 : harness->gateway_count;
+
+	describe_site(&site, links, RTE_MAX(plan->longest_frame - RTE_ETHER_HDR_LEN, 1500U));
+	site.links[0].offload_device = plan->offload;
+	site.links[0].secy = plan->secys[0]->settings;
+	site.config.idle_sleep = plan->sleep;
+	/* The scheduler finds a lone worker the quietest CPU. */
+	site.config.worker_count = harness->gateway_count * plan->workers > 1 ? plan->workers : 0;
+	for (size_t gateway = 0; gateway < harness->gateway_count;) {
+		for (size_t i = 0; i < site.config.worker_count; i++)
+			site.config.workers[i] = next_cpu(&cpus, &cursor);
+
+		struct dataplane *dataplane = dataplane_create(&site.config, fault);
+
+		if (!dataplane)
+			return false;
+		harness->dataplanes[harness->dataplane_count++] = dataplane;
+		for (size_t link = 0; link < links; link++, gateway++) {
+			harness->policy[gateway].secy = plan->secys[gateway];
+			if (plan->offload &&
+			    !offload_load(dataplane, link, &harness->policy[gateway]))
+				return fault_set(fault, "%s has no room for the keys",
+						 plan->offload);
+			dataplane_publish(dataplane, link, &harness->policy[gateway]);
+			for (size_t side = 0; side < HARNESS_SIDES; side++)
+				harness->ports[gateway][side] =
+					dataplane->ports[link * HARNESS_SIDES + side];
+		}
+	}
+	return true;
+}
+
+struct harness *harness_create(const struct harness_plan *plan, struct fault *fault)
+{
+	struct harness *harness = calloc(1, sizeof(*harness));
+
+	if (!harness) {
+		fault_set(fault, "out of memory");
+		return NULL;
+	}
+	harness->plan = *plan;
+	harness->gateway_count = plan->secys[1] ? 2 : 1;
+	sem_init(&harness->finished, 0, 0);
+	if (build(harness, fault))
+		return harness;
+	harness_destroy(harness);
+	return NULL;
+}
+
+void harness_destroy(struct harness *harness)
+{
+	if (!harness)
+		return;
+	offload_unload(&harness->policy[0]);
+	while (harness->dataplane_count > 0)
+		dataplane_destroy(harness->dataplanes[--harness->dataplane_count]);
+	sem_destroy(&harness->finished);
+	free(harness);
+}
+
+bool harness_shares_workers(const struct harness *harness)
+{
+	return harness->dataplane_count < harness->gateway_count;
+}
+
+/* The receiver first, so that it is ready for the sender's first frame. */
+bool harness_start(struct harness *harness, struct fault *fault)
+{
+	for (size_t i = harness->dataplane_count; i-- > 0;) {
+		if (!dataplane_start(harness->dataplanes[i], fault)) {
+			harness_stop(harness);
+			return false;
+		}
+	}
+	return true;
+}
+
+void harness_stop(struct harness *harness)
+{
+	for (size_t i = 0; i < harness->dataplane_count; i++)
+		dataplane_stop(harness->dataplanes[i]);
+	for (size_t gateway = 0; gateway < harness->gateway_count; gateway++)
+		for (size_t side = 0; side < HARNESS_SIDES; side++)
+			port_memory_connect(harness->ports[gateway][side], (struct memory_end){0});
+}
+
+uint64_t harness_dropped(const struct harness *harness, uint64_t *refused)
+{
+	uint64_t dropped = 0, queue_full = 0;
+
+	for (size_t gateway = 0; gateway < harness->gateway_count; gateway++) {
+		bool shared = harness_shares_workers(harness);
+		struct macsec_counters outbound, inbound;
+
+		dataplane_counters(harness->dataplanes[shared ? 0 : gateway], shared ? gateway : 0,
+				   &outbound, &inbound);
+		for (size_t verdict = MACSEC_FIRST_DROP; verdict < MACSEC_VERDICT_LIMIT; verdict++)
+			dropped += outbound.frames[verdict] + inbound.frames[verdict];
+		queue_full += outbound.frames[LINK_QUEUE_FULL] + inbound.frames[LINK_QUEUE_FULL];
+	}
+	*refused = dropped - queue_full;
+	return dropped;
+}

@@ -1,0 +1,15 @@
+dataplane_sources += files(
+  'ethdev.c',
+  'gso.c',
+  'iface.c',
+  'memif.c',
+  'memif_session.c',
+  'memory.c',
+  'netdev.c',
+  'pcap.c',
+  'pci.c',
+  'pipe.c',
+  'pool.c',
+  'port.c',
+  'vdev.c',
+)

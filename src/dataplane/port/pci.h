@@ -1,0 +1,22 @@
+/* What a PCI device needs of the host, checked ahead of EAL, whose own messages name no fix. */
+#ifndef MACSECD_DATAPLANE_PORT_PCI_H
+#define MACSECD_DATAPLANE_PORT_PCI_H
+
+#include <stddef.h>
+
+#include "src/common/fault.h"
+
+struct pci_name {
+	char text[24];
+};
+
+/** DPDK's name for @p device, an address with optional ",arguments". False if it is not one. */
+bool eal_pci_name(const char *device, struct pci_name *name);
+
+/** Whether the device exists, and has a kernel driver that lets DPDK use it. */
+bool eal_pci_check_driver(const struct pci_name *name, struct fault *fault);
+
+/** Whether @p bytes of hugepages are free. */
+bool eal_pci_check_hugepages(size_t bytes, struct fault *fault);
+
+#endif

@@ -1,0 +1,28 @@
+/* Key agreement in words and in JSON, for the operator. */
+#ifndef MACSECD_LINK_AGREEMENT_REPORT_H
+#define MACSECD_LINK_AGREEMENT_REPORT_H
+
+#include <jansson.h>
+
+#include "src/common/fault.h"
+#include "src/mka/status.h"
+
+/** What the log has said so far. Zero it to begin. */
+struct agreement_logged {
+	struct mka_status status;
+	uint64_t serial;
+	uint64_t state_since_ms;
+	bool state_explained;
+};
+
+/** Why there is no agreement, and the fix. @return false, with no text, if there is one. */
+bool agreement_reason(const struct mka *mka, struct fault *reason);
+
+/** Logs each change of state, CAK, peers, key server and SAK. */
+void agreement_log_changes(const struct mka *mka, const char *link,
+			   struct agreement_logged *logged);
+
+/** A new reference. */
+json_t *agreement_json(const struct mka *mka);
+
+#endif

@@ -1,0 +1,88 @@
+#include "src/link/symptoms.h"
+
+#include <math.h>
+
+enum {
+	FIXED_MS = 10 * 1000,
+	FORGOTTEN_MS = 300 * 1000,
+	RATE_MEMORY_SECONDS = 60,
+};
+
+static void count_symptoms(const struct reading *reading, uint64_t counts[SYMPTOM_COUNT])
+{
+	const uint64_t *in = reading->in.frames;
+	const uint64_t *out = reading->out.frames;
+
+	counts[SYMPTOM_WRONG_KEY] = in[MACSEC_IN_NOT_VALID] + in[MACSEC_IN_INVALID];
+	counts[SYMPTOM_UNKNOWN_SCI] = in[MACSEC_IN_NO_SCI] + in[MACSEC_IN_UNKNOWN_SCI];
+	counts[SYMPTOM_UNKNOWN_AN] = in[MACSEC_IN_NOT_USING_SA] + in[MACSEC_IN_UNUSED_SA];
+	counts[SYMPTOM_IN_THE_CLEAR] = in[MACSEC_IN_NO_TAG] + in[MACSEC_IN_UNTAGGED];
+	counts[SYMPTOM_BAD_TAG] = in[MACSEC_IN_BAD_TAG];
+	counts[SYMPTOM_REPLAYED] = shared_read(&reading->evidence->replayed);
+	counts[SYMPTOM_REORDERED] = shared_read(&reading->evidence->reordered);
+	counts[SYMPTOM_UNKNOWN_VLAN] = reading->secure_port->rx_no_link;
+	counts[SYMPTOM_WRONG_VLAN] = in[LINK_WRONG_VLAN];
+	counts[SYMPTOM_RECEIVE_ERRORS] = in[MACSEC_IN_OVERRUN] + reading->secure_port->rx_errors;
+	counts[SYMPTOM_TOO_LONG_IN] = in[LINK_TOO_LONG];
+	counts[SYMPTOM_OVERLOAD_IN] = in[LINK_QUEUE_FULL] + reading->secure_port->rx_missed;
+	counts[SYMPTOM_TOO_LONG_OUT] = out[MACSEC_OUT_TOO_LONG] + out[LINK_TOO_LONG];
+	counts[SYMPTOM_OVERLOAD_OUT] = out[LINK_QUEUE_FULL] + reading->clear_port->rx_missed;
+	counts[SYMPTOM_NO_SA] = out[MACSEC_OUT_NO_SA];
+	counts[SYMPTOM_NO_LEASE] = out[MACSEC_OUT_NO_LEASE];
+	counts[SYMPTOM_WRONG_SOURCE] = out[MACSEC_OUT_WRONG_SOURCE];
+	counts[SYMPTOM_CIPHER_FAILED] = out[MACSEC_OUT_CIPHER_FAILED];
+	counts[SYMPTOM_SHARED_SAK] = shared_read(&reading->evidence->shared_keys);
+}
+
+static uint64_t good_frames(const struct symptoms *symptoms, enum symptom symptom)
+{
+	return symptoms->good[symptom >= SYMPTOM_FIRST_OUTBOUND];
+}
+
+uint64_t symptoms_recent(const struct symptoms *symptoms, enum symptom symptom)
+{
+	const struct trace *trace = &symptoms->traces[symptom];
+	bool passing = good_frames(symptoms, symptom) != trace->good_then;
+
+	if (symptoms->now_ms - trace->rose_ms >= (passing ? FIXED_MS : FORGOTTEN_MS))
+		return 0;
+	return trace->count - trace->count_before;
+}
+
+void symptoms_observe(struct symptoms *symptoms, const struct reading *reading, uint64_t now_ms)
+{
+	uint64_t protected = reading->out.frames[MACSEC_OUT_ENCRYPTED] +
+			     reading->out.frames[MACSEC_OUT_PROTECTED];
+	double seconds = (double)(now_ms - symptoms->now_ms) / 1000;
+	double fade = exp(-seconds / RATE_MEMORY_SECONDS);
+	uint64_t counts[SYMPTOM_COUNT];
+
+	symptoms->frames_protected =
+		symptoms->frames_protected * fade + (double)(protected - symptoms->good[1]);
+	symptoms->seconds = symptoms->seconds * fade + seconds;
+	symptoms->now_ms = now_ms;
+	symptoms->good[0] = reading->in.frames[MACSEC_IN_OK];
+	symptoms->good[1] = protected;
+
+	count_symptoms(reading, counts);
+	for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++) {
+		struct trace *trace = &symptoms->traces[symptom];
+
+		if (counts[symptom] == trace->count)
+			continue;
+		if (symptoms_recent(symptoms, symptom) == 0)
+			trace->count_before = trace->count;
+		trace->count = counts[symptom];
+		trace->rose_ms = now_ms;
+		trace->good_then = good_frames(symptoms, symptom);
+	}
+}
+
+double symptoms_seconds_for(const struct symptoms *symptoms, double pns)
+{
+	if (pns == 0)
+		return 0;
+	if (symptoms->frames_protected < 0.5)
+		return INFINITY;
+	return pns * symptoms->seconds / symptoms->frames_protected;
+}

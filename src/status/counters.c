@@ -1,0 +1,127 @@
+#include "src/status/counters.h"
+
+#include "src/common/array.h"
+
+static const struct {
+	enum link_verdict verdict;
+	const char *outbound;
+	const char *inbound;
+} link_verdicts[] = {
+	{LINK_BYPASSED, "OutPktsBypassed", "InPktsBypassed"},
+	{LINK_BYPASS_LIMITED, "OutPktsBypassLimited", "InPktsBypassLimited"},
+	{LINK_QUEUE_FULL, "OutPktsQueueFull", "InPktsQueueFull"},
+	{LINK_TOO_LONG, "OutPktsTooLong", "InPktsTooLong"},
+	{LINK_WRONG_VLAN, NULL, "InPktsWrongVlan"},
+	{LINK_MKPDU, NULL, "InPktsMKPDU"},
+	{LINK_MKPDU_DROPPED, NULL, "InPktsMKPDUDropped"},
+};
+
+static void add(json_t *counters, const char *name, uint64_t amount)
+{
+	if (name)
+		json_object_set_new(
+			counters, name,
+			json_integer(json_integer_value(json_object_get(counters, name)) +
+				     (json_int_t)amount));
+}
+
+/* 802.1AE-2018 merged these in pairs, but a wrong SCI and a wrong AN need different fixes. */
+static const char *merged_name(unsigned int verdict)
+{
+	if (verdict == MACSEC_IN_NO_SCI || verdict == MACSEC_IN_NOT_USING_SA)
+		return "InPktsNoSAError";
+	if (verdict == MACSEC_IN_UNKNOWN_SCI || verdict == MACSEC_IN_UNUSED_SA)
+		return "InPktsNoSA";
+	return NULL;
+}
+
+/* A frame that is lost before its link is known counts for the port's first link. */
+static uint64_t add_port_drops(json_t *counters, const struct link *link,
+			       const struct daemon_port *port)
+{
+	const struct port_status none = {0};
+	const struct port_status *status = port->first_link == link ? &port->status : &none;
+
+	add(counters, port->secure ? "InPktsNoLink" : "OutPktsNoLink", status->rx_no_link);
+	add(counters, port->secure ? "InPktsPortDropped" : "OutPktsPortDropped",
+	    status->rx_missed + status->rx_errors);
+	return status->rx_no_link + status->rx_missed + status->rx_errors;
+}
+
+static json_t *totals_of(const struct macsec_counters *counters, uint64_t port_drops,
+			 uint64_t octets)
+{
+	uint64_t forwarded = 0, dropped = port_drops;
+
+	for (unsigned int verdict = 0; verdict < MACSEC_VERDICT_LIMIT; verdict++) {
+		if (macsec_verdict_passes(verdict) || verdict == LINK_BYPASSED)
+			forwarded += counters->frames[verdict];
+		else if (verdict != LINK_MKPDU)
+			dropped += counters->frames[verdict];
+	}
+	return json_pack("{sI sI sI}", "forwarded", (json_int_t)forwarded, "dropped",
+			 (json_int_t)dropped, "octets", (json_int_t)octets);
+}
+
+void counters_describe_link(json_t *object, const struct link *link)
+{
+	json_t *counters = json_object(), *misses = json_object();
+	struct macsec_counters out, in;
+
+	dataplane_counters(link->daemon->dataplane, link->index, &out, &in);
+	for (unsigned int verdict = 0; verdict < MACSEC_FIRST_CALLER_VERDICT; verdict++) {
+		uint64_t frames = out.frames[verdict] + in.frames[verdict];
+
+		add(merged_name(verdict) ? misses : counters, macsec_verdict_name(verdict), frames);
+		add(counters, merged_name(verdict), frames);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(link_verdicts); i++) {
+		add(counters, link_verdicts[i].outbound, out.frames[link_verdicts[i].verdict]);
+		add(counters, link_verdicts[i].inbound, in.frames[link_verdicts[i].verdict]);
+	}
+
+	uint64_t lost_out = add_port_drops(counters, link, link->clear_port);
+	uint64_t lost_in = add_port_drops(counters, link, link->secure_port);
+	json_t *total_out = totals_of(&out, lost_out,
+				      out.user_bytes[MACSEC_OUT_ENCRYPTED] +
+					      out.user_bytes[MACSEC_OUT_PROTECTED]);
+	json_t *total_in = totals_of(&in, lost_in, in.in_octets_decrypted + in.in_octets_validated);
+
+	add(counters, "OutOctetsEncrypted", out.user_bytes[MACSEC_OUT_ENCRYPTED]);
+	add(counters, "OutOctetsProtected", out.user_bytes[MACSEC_OUT_PROTECTED]);
+	add(counters, "InOctetsDecrypted", in.in_octets_decrypted);
+	add(counters, "InOctetsValidated", in.in_octets_validated);
+	json_object_set_new(object, "counters", counters);
+	json_object_set_new(object, "sa_misses", misses);
+	json_object_set_new(object, "totals",
+			    json_pack("{so so}", "out", total_out, "in", total_in));
+}
+
+static json_t *counters_of(const struct tally *tally, const uint8_t *verdicts, size_t count)
+{
+	json_t *counters = json_object();
+
+	for (size_t i = 0; i < count; i++)
+		add(counters, macsec_verdict_name(verdicts[i]),
+		    shared_read(&tally->frames[verdicts[i]]));
+	return counters;
+}
+
+json_t *counters_of_sender(const struct tally *tally)
+{
+	static const uint8_t verdicts[] = {MACSEC_OUT_ENCRYPTED, MACSEC_OUT_PROTECTED};
+
+	return counters_of(tally, verdicts, ARRAY_SIZE(verdicts));
+}
+
+json_t *counters_of_receiver(const struct tally *tally)
+{
+	static const uint8_t verdicts[] = {MACSEC_IN_OK,        MACSEC_IN_DELAYED,
+					   MACSEC_IN_UNCHECKED, MACSEC_IN_INVALID,
+					   MACSEC_IN_LATE,      MACSEC_IN_NOT_VALID};
+	json_t *counters = counters_of(tally, verdicts, ARRAY_SIZE(verdicts));
+
+	add(counters, "InOctetsDecrypted", shared_read(&tally->octets_decrypted));
+	add(counters, "InOctetsValidated", shared_read(&tally->octets_validated));
+	return counters;
+}
