@@ -1,15 +1,14 @@
-/* The journal as bytes: a header, sorted records, and a checksum of both. */
+#include "src/journal/format.h"
+
 #include <endian.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "src/journal/records.h"
-
 enum {
-	FORMAT_VERSION = 2,
-	CHECKSUM_BYTES = 32,
+	VERSION_ALONE = 2, /* Still written, for as long as there is no archive. */
+	VERSION_WITH_ARCHIVE = 3,
 
 	V1_TRANSMIT = 1,
 	V1_RECEIVE = 2,
@@ -24,20 +23,11 @@ struct stored_header {
 	uint32_t record_count;
 } __attribute__((packed));
 
-struct stored_record {
-	struct fingerprint key;
-	uint64_t suite;
-	uint8_t salt[MACSEC_SALT_BYTES];
-	uint16_t kind;
-	uint16_t flags;
-	uint64_t sender;
-	uint64_t first_pn;
-	uint64_t sent_pn;
-	uint64_t high_pn;
-	uint64_t replay_pn;
-	uint64_t last_in_use;
+struct stored_summary {
+	uint32_t number;
+	uint32_t count;
+	uint8_t checksum[JOURNAL_CHECKSUM_BYTES];
 } __attribute__((packed));
-_Static_assert(sizeof(struct stored_record) == JOURNAL_RECORD_BYTES, "the limit on bytes is wrong");
 
 struct stored_record_v1 {
 	struct fingerprint key;
@@ -55,18 +45,38 @@ static size_t record_bytes(uint32_t version)
 	return version == 1 ? sizeof(struct stored_record_v1) : sizeof(struct stored_record);
 }
 
+static size_t records_offset(uint32_t version)
+{
+	return sizeof(struct stored_header) +
+	       (version == VERSION_WITH_ARCHIVE ? sizeof(struct stored_summary) : 0);
+}
+
 static size_t file_length(uint32_t version, size_t record_count)
 {
-	return sizeof(struct stored_header) + record_count * record_bytes(version) + CHECKSUM_BYTES;
+	return records_offset(version) + record_count * record_bytes(version) +
+	       JOURNAL_CHECKSUM_BYTES;
 }
 
-static void checksum(uint8_t sum[CHECKSUM_BYTES], const uint8_t *file, size_t length)
+static void checksum(uint8_t sum[JOURNAL_CHECKSUM_BYTES], const uint8_t *file, size_t length)
 {
-	crypto_generichash_blake2b(sum, CHECKSUM_BYTES, file, length - CHECKSUM_BYTES, NULL, 0);
+	crypto_generichash_blake2b(sum, JOURNAL_CHECKSUM_BYTES, file,
+				   length - JOURNAL_CHECKSUM_BYTES, NULL, 0);
 }
 
-static void encode_record(struct stored_record *stored, const struct record *record)
+static bool snapshot_begin(struct snapshot *snapshot, size_t capacity)
 {
+	*snapshot = (struct snapshot){
+		.records = reallocarray(NULL, MAX(capacity, 1), sizeof(struct stored_record))};
+	return snapshot->records != NULL;
+}
+
+static void snapshot_add(struct snapshot *snapshot, const struct record *record)
+{
+	if (record->provisional)
+		return;
+
+	struct stored_record *stored = &snapshot->records[snapshot->count++];
+
 	*stored = (struct stored_record){
 		.key = record->id.key,
 		.suite = htobe64(record->id.suite),
@@ -82,26 +92,60 @@ static void encode_record(struct stored_record *stored, const struct record *rec
 	memcpy(stored->salt, record->id.salt, sizeof(stored->salt));
 }
 
-uint8_t *records_encode(const struct records *records, size_t *length)
+bool snapshot_of_recent(struct snapshot *snapshot, const struct records *records)
 {
-	uint8_t *bytes = malloc(file_length(FORMAT_VERSION, records->count));
+	if (!snapshot_begin(snapshot, records->recent_count))
+		return false;
+	for (const struct record *record = LIST_FIRST(&records->recent); record;
+	     record = LIST_NEXT(record, recent_entry))
+		snapshot_add(snapshot, record);
+	return true;
+}
+
+bool snapshot_of(struct snapshot *snapshot, struct record *const *records, size_t count)
+{
+	if (!snapshot_begin(snapshot, count))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		snapshot_add(snapshot, records[i]);
+	return true;
+}
+
+/* Big-endian numbers sort as their bytes do. The flags lie in the middle of the id. */
+static int by_id(const void *left, const void *right)
+{
+	const size_t sender_at = offsetof(struct stored_record, sender);
+
+	return memcmp(left, right, offsetof(struct stored_record, flags))
+		       ?: memcmp((const uint8_t *)left + sender_at,
+				 (const uint8_t *)right + sender_at, sizeof(uint64_t));
+}
+
+uint8_t *format_encode(const struct snapshot *recent, const struct archive_summary *archive,
+		       size_t *length)
+{
+	const uint32_t version = archive->count > 0 ? VERSION_WITH_ARCHIVE : VERSION_ALONE;
+	uint8_t *bytes = malloc(*length = file_length(version, recent->count));
 
 	if (!bytes)
 		return NULL;
 
 	struct stored_header *header = (struct stored_header *)bytes;
-	struct stored_record *stored = (struct stored_record *)(header + 1);
-	uint32_t count = 0;
+	uint8_t *records = bytes + records_offset(version);
 
-	for (size_t i = 0; i < records->count; i++) {
-		if (!records->sorted[i]->provisional)
-			encode_record(&stored[count++], records->sorted[i]);
-	}
 	memcpy(header->magic, magic, sizeof(magic));
-	header->version = htobe32(FORMAT_VERSION);
-	header->record_count = htobe32(count);
-	*length = file_length(FORMAT_VERSION, count);
-	checksum(bytes + *length - CHECKSUM_BYTES, bytes, *length);
+	header->version = htobe32(version);
+	header->record_count = htobe32(recent->count);
+	if (version == VERSION_WITH_ARCHIVE) {
+		struct stored_summary *summary = (struct stored_summary *)(header + 1);
+
+		summary->number = htobe32(archive->number);
+		summary->count = htobe32(archive->count);
+		memcpy(summary->checksum, archive->checksum, sizeof(summary->checksum));
+	}
+	memcpy(records, recent->records, recent->count * sizeof(struct stored_record));
+	qsort(records, recent->count, sizeof(struct stored_record), by_id);
+	checksum(bytes + *length - JOURNAL_CHECKSUM_BYTES, bytes, *length);
 	return bytes;
 }
 
@@ -147,6 +191,29 @@ static bool decode_record_v1(struct record *record, const struct stored_record_v
 	return direction == V1_TRANSMIT || direction == V1_RECEIVE;
 }
 
+static void restore(struct record *record, const struct record *saved)
+{
+	record->flags = saved->flags;
+	record->first_pn = saved->first_pn;
+	record->sent_pn = saved->sent_pn;
+	record->high_pn = saved->high_pn;
+	record->replay_pn = saved->replay_pn;
+	record->last_in_use = saved->last_in_use;
+	record->provisional = false;
+}
+
+static bool report_no_room(struct fault *fault)
+{
+	return fault_set(fault, "it does not fit in memory, or has more than %d records",
+			 JOURNAL_MAX_RECORDS);
+}
+
+/* Format 1 has the same order of keys, but another among the records of one key. */
+static bool is_last(const struct records *records, const struct record *record, uint32_t version)
+{
+	return !record->next || (version == 1 && !records_of_key(records, &record->id).end);
+}
+
 static bool add_record(struct records *records, uint32_t version, const void *stored,
 		       struct fault *fault)
 {
@@ -159,12 +226,10 @@ static bool add_record(struct records *records, uint32_t version, const void *st
 	struct record *record = records_obtain(records, &decoded.id);
 
 	if (!record)
-		return fault_set(fault, "it does not fit in memory");
-	/* Format 1 has the same order of keys, but another among the records of one key. */
-	if (records->count == index || (version == 1 ? records_of_key(records, &decoded.id).end[-1]
-						     : record) != records->sorted[index])
+		return report_no_room(fault);
+	if (records->count == index || !is_last(records, record, version))
 		return fault_set(fault, "record %zu is out of order", index + 1);
-	*record = decoded;
+	restore(record, &decoded);
 	return true;
 }
 
@@ -172,11 +237,11 @@ static bool add_record(struct records *records, uint32_t version, const void *st
 static bool check_envelope(const uint8_t *bytes, size_t length, struct fault *fault)
 {
 	const struct stored_header *header = (const struct stored_header *)bytes;
-	uint8_t sum[CHECKSUM_BYTES];
+	uint8_t sum[JOURNAL_CHECKSUM_BYTES];
 
 	if (length == 0)
 		return fault_set(fault, "it is damaged (empty)");
-	if (length < file_length(FORMAT_VERSION, 0))
+	if (length < file_length(VERSION_ALONE, 0))
 		return fault_set(fault, "it is damaged (cut short)");
 	if (memcmp(header->magic, magic, sizeof(magic)) != 0)
 		return fault_set(fault, "it is damaged, or is some other file");
@@ -185,18 +250,26 @@ static bool check_envelope(const uint8_t *bytes, size_t length, struct fault *fa
 	size_t expected = file_length(version, be32toh(header->record_count));
 
 	checksum(sum, bytes, length);
-	if (memcmp(sum, bytes + length - CHECKSUM_BYTES, CHECKSUM_BYTES) != 0)
+	if (memcmp(sum, bytes + length - JOURNAL_CHECKSUM_BYTES, JOURNAL_CHECKSUM_BYTES) != 0)
 		return fault_set(fault, "it is damaged (%s)",
 				 length < expected ? "cut short" : "wrong checksum");
-	if (version != 1 && version != FORMAT_VERSION)
+	if (version < 1 || version > VERSION_WITH_ARCHIVE)
 		return fault_set(fault, "it has format %u, which needs a newer macsecd", version);
 	if (length != expected)
 		return fault_set(fault, "it is damaged (wrong length)");
 	return true;
 }
 
-bool records_decode(struct records *records, const uint8_t *bytes, size_t length,
-		    struct fault *fault)
+static bool decode_summary(struct archive_summary *archive, const struct stored_summary *stored)
+{
+	archive->number = be32toh(stored->number);
+	archive->count = be32toh(stored->count);
+	memcpy(archive->checksum, stored->checksum, sizeof(archive->checksum));
+	return archive->number < ARCHIVE_FILES && archive->count > 0;
+}
+
+bool format_decode(struct records *records, struct archive_summary *archive, const uint8_t *bytes,
+		   size_t length, struct fault *fault)
 {
 	if (!check_envelope(bytes, length, fault))
 		return false;
@@ -204,12 +277,36 @@ bool records_decode(struct records *records, const uint8_t *bytes, size_t length
 	const struct stored_header *header = (const struct stored_header *)bytes;
 	const uint32_t version = be32toh(header->version);
 
+	*archive = (struct archive_summary){0};
+	if (version == VERSION_WITH_ARCHIVE &&
+	    !decode_summary(archive, (const struct stored_summary *)(header + 1)))
+		return fault_set(fault, "it is damaged (names no possible archive)");
 	for (size_t i = 0; i < be32toh(header->record_count); i++) {
 		if (!add_record(records, version,
-				bytes + sizeof(*header) + i * record_bytes(version), fault)) {
+				bytes + records_offset(version) + i * record_bytes(version),
+				fault)) {
 			records_clear(records);
 			return false;
 		}
+	}
+	return true;
+}
+
+bool format_decode_archived(struct records *records, const struct stored_record *stored,
+			    size_t count, struct fault *fault)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct record decoded;
+
+		if (!decode_record(&decoded, &stored[i]))
+			return fault_set(fault, "it is damaged (a record is of no known kind)");
+
+		struct record *record = records_add(records, &decoded.id);
+
+		if (!record)
+			return report_no_room(fault);
+		if (!record->recent)
+			restore(record, &decoded);
 	}
 	return true;
 }

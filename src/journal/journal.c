@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "src/common/clock.h"
 #include "src/common/log.h"
@@ -14,22 +15,28 @@ enum {
 	SENDERS_PER_EXTRA_MS = 256, /* Thousands of keys are reviewed less often. */
 	MARKS_MS = 1000,
 	RETRY_MS = 100,
-	PATIENCE_MS = 5000, /* A disk that takes longer counts as hung. */
+	PATIENCE_MS = 5000, /* A disk that takes longer over one step counts as hung. */
+
+	IDLE_RECORDS = 256, /* This many go to the archive, so a lease writes fewer. */
+	/* The most old records that are handled before the lock is let go. */
+	ARCHIVE_BATCH = 4096,
+	ABSORB_BATCH = 512,
+	YIELD_US = 50,
 };
 
 struct journal {
 	pthread_t thread;
 	char *state_dir;
 	struct store *store; /* The thread's alone. */
+	struct disk_watch watch;
 
-	/* Guards the rest, and is never held while waiting for the disk. */
+	/* Guards the rest, and is never held while waiting for the disk or visiting all records. */
 	pthread_mutex_t lock;
 	pthread_cond_t work;
 	pthread_cond_t done;
 	struct marks marks;
 	uint64_t flushes_asked;
 	uint64_t flushes_done;
-	uint64_t at_disk_since_ms; /* 0 unless the thread is waiting for it. */
 	bool stopping;
 	bool stopped;
 	bool failing;
@@ -43,40 +50,87 @@ static void wait_until(struct journal *journal, pthread_cond_t *condition, uint6
 	pthread_cond_clockwait(condition, &journal->lock, CLOCK_MONOTONIC, &deadline);
 }
 
+/* A mutex is not fair: if it were taken again at once, no waiter would get it. */
+static void yield_lock(struct journal *journal)
+{
+	pthread_mutex_unlock(&journal->lock);
+	usleep(YIELD_US);
+	pthread_mutex_lock(&journal->lock);
+}
+
 static void leave_for_disk(struct journal *journal)
 {
-	journal->at_disk_since_ms = clock_ms();
 	pthread_mutex_unlock(&journal->lock);
+	disk_watch_start(&journal->watch);
 }
 
 static void return_from_disk(struct journal *journal)
 {
+	disk_watch_stop(&journal->watch);
 	pthread_mutex_lock(&journal->lock);
-	journal->at_disk_since_ms = 0;
+}
+
+/* Until journal_open() returns, nobody else uses the marks, so they need no lock. */
+static bool open_store(struct journal *journal, struct fault *fault)
+{
+	leave_for_disk(journal);
+	journal->store =
+		store_open(journal->state_dir, &journal->marks.records, &journal->watch, fault);
+	disk_watch_stop(&journal->watch);
+	marks_begin(&journal->marks);
+	return_from_disk(journal);
+	return journal->store != NULL;
+}
+
+/* Every record becomes recent, so that the next write saves it again. */
+static void restart_archive(struct journal *journal)
+{
+	struct records *records = &journal->marks.records;
+
+	leave_for_disk(journal);
+	store_restart_archive(journal->store);
+	return_from_disk(journal);
+	for (struct record *next = records->first; next; yield_lock(journal))
+		next = records_touch_from(records, next, ARCHIVE_BATCH);
+}
+
+static bool absorb(struct journal *journal, const struct records *found, struct fault *fault)
+{
+	bool fits = true;
+
+	for (const struct record *record = found->first; record && fits; yield_lock(journal)) {
+		for (int i = 0; i < ABSORB_BATCH && record && fits; i++, record = record->next)
+			fits = marks_absorb(&journal->marks, record);
+	}
+	return fits ||
+	       fault_set(fault,
+			 "the journal that is now in %s does not fit beside ours (memory, or "
+			 "%d records)",
+			 journal->state_dir, JOURNAL_MAX_RECORDS);
 }
 
 /* Takes the folder that state_dir names now, since that is where the next start will look. */
-static bool open_store(struct journal *journal, struct fault *fault)
+static bool move_store(struct journal *journal, struct fault *fault)
 {
 	struct records found = {0};
 
 	leave_for_disk(journal);
-	struct store *store = store_open(journal->state_dir, &found, fault);
+	struct store *store = store_open(journal->state_dir, &found, &journal->watch, fault);
 
 	return_from_disk(journal);
-	if (!store)
-		return false;
+	bool moved = store && absorb(journal, &found, fault);
 
-	bool absorbed = marks_absorb(&journal->marks, &found);
-
+	/* Freeing many records is no wait for the disk, but closing a removed archive can be. */
+	pthread_mutex_unlock(&journal->lock);
 	records_clear(&found);
-	if (!absorbed) {
-		store_close(store);
-		return fault_set(fault, "the journal does not fit in memory");
+	disk_watch_start(&journal->watch);
+	store_close(moved ? journal->store : store);
+	return_from_disk(journal);
+	if (moved) {
+		journal->store = store;
+		restart_archive(journal);
 	}
-	store_close(journal->store);
-	journal->store = store;
-	return true;
+	return moved;
 }
 
 static bool secure_store(struct journal *journal, struct fault *fault)
@@ -94,24 +148,59 @@ static bool secure_store(struct journal *journal, struct fault *fault)
 		log_warning("something removed or replaced the journal in %s; writing it again",
 			    journal->state_dir);
 	journal->marks.changed = true;
-	return condition == STORE_FILE_CHANGED || open_store(journal, fault);
+	if (condition == STORE_ARCHIVE_CHANGED)
+		restart_archive(journal);
+	return condition != STORE_FOLDER_MOVED || move_store(journal, fault);
+}
+
+/* A record that changes during the write becomes recent again, which outranks the archive. */
+static bool archive_batch(struct journal *journal, struct fault *fault)
+{
+	struct records *records = &journal->marks.records;
+	struct record *batch[ARCHIVE_BATCH];
+	const size_t count = records_take_idle(records, batch, ARCHIVE_BATCH);
+	struct snapshot idle;
+	bool archived = snapshot_of(&idle, batch, count) ||
+			fault_set(fault, "out of memory for the journal");
+
+	leave_for_disk(journal);
+	archived = archived && store_archive(journal->store, &idle, fault);
+	free(idle.records);
+	return_from_disk(journal);
+	for (size_t i = 0; !archived && i < count; i++)
+		records_touch(records, batch[i]);
+	return archived;
+}
+
+/* Afterwards few of the recent records are idle, so writing them costs what the live keys do. */
+static bool archive_idle_records(struct journal *journal, struct fault *fault)
+{
+	struct records *records = &journal->marks.records;
+
+	if (store_archive_is_wasteful(journal->store, records->count))
+		restart_archive(journal);
+	while (records_have_idle(records, IDLE_RECORDS)) {
+		if (!archive_batch(journal, fault))
+			return false;
+	}
+	return true;
 }
 
 static bool write_journal(struct journal *journal, struct fault *fault)
 {
-	size_t length;
+	struct snapshot recent;
 
+	if (!archive_idle_records(journal, fault))
+		return false;
 	marks_propose(&journal->marks);
-	uint8_t *bytes = records_encode(&journal->marks.records, &length);
-
-	if (!bytes)
+	if (!snapshot_of_recent(&recent, &journal->marks.records))
 		return fault_set(fault, "out of memory for the journal");
 	journal->marks.changed = false;
 
 	leave_for_disk(journal);
-	bool written = store_write(journal->store, bytes, length, fault);
+	bool written = store_write(journal->store, &recent, fault);
 
-	free(bytes);
+	free(recent.records);
 	return_from_disk(journal);
 	if (written)
 		marks_grant(&journal->marks);
@@ -186,20 +275,26 @@ static bool report_hang(const struct journal *journal, struct fault *fault)
 			 journal->state_dir, PATIENCE_MS / 1000);
 }
 
+static bool is_hung(const struct journal *journal)
+{
+	const uint64_t since_ms = journal->watch.since_ms;
+
+	return since_ms && clock_ms() - since_ms >= PATIENCE_MS;
+}
+
 static bool report_health(const struct journal *journal, struct fault *fault)
 {
-	if (journal->at_disk_since_ms && clock_ms() - journal->at_disk_since_ms >= PATIENCE_MS)
+	if (is_hung(journal))
 		return report_hang(journal, fault);
 	if (journal->failing)
 		*fault = journal->failure;
 	return !journal->failing;
 }
 
-/* A write that is under way has used up some of the patience already. */
-static uint64_t wake_thread(struct journal *journal)
+/* Returns when the thread has ended a round, or when the disk's present step could be overdue. */
+static void await_thread(struct journal *journal)
 {
-	pthread_cond_signal(&journal->work);
-	return (journal->at_disk_since_ms ? journal->at_disk_since_ms : clock_ms()) + PATIENCE_MS;
+	wait_until(journal, &journal->done, (journal->watch.since_ms ?: clock_ms()) + PATIENCE_MS);
 }
 
 static bool await_flush(struct journal *journal, bool ask, struct fault *fault)
@@ -209,10 +304,10 @@ static bool await_flush(struct journal *journal, bool ask, struct fault *fault)
 		journal->flushes_asked++;
 
 	uint64_t asked = journal->flushes_asked;
-	uint64_t deadline_ms = wake_thread(journal);
 
-	while (journal->flushes_done < asked && clock_ms() < deadline_ms)
-		wait_until(journal, &journal->done, deadline_ms);
+	pthread_cond_signal(&journal->work);
+	while (journal->flushes_done < asked && !is_hung(journal))
+		await_thread(journal);
 
 	bool flushed = journal->flushes_done < asked ? report_hang(journal, fault)
 						     : report_health(journal, fault);
@@ -256,10 +351,9 @@ static bool stop(struct journal *journal, struct fault *fault)
 {
 	pthread_mutex_lock(&journal->lock);
 	journal->stopping = true;
-	uint64_t deadline_ms = wake_thread(journal);
-
-	while (!journal->stopped && clock_ms() < deadline_ms)
-		wait_until(journal, &journal->done, deadline_ms);
+	pthread_cond_signal(&journal->work);
+	while (!journal->stopped && !is_hung(journal))
+		await_thread(journal);
 
 	bool stopped = journal->stopped;
 	bool saved = stopped ? report_health(journal, fault) : report_hang(journal, fault);

@@ -3,8 +3,11 @@
  * before workers need them, and saves what has been received. It lets go of a state, and gives back
  * the rest of its lease, once nobody else holds it. marks.h has the rules that it upholds.
  *
- * Only the control thread calls it. Only journal_open(), journal_close(), journal_flush() and
- * journal_await_leases() wait for the disk.
+ * Any thread may call it between journal_open() and journal_close(). Only those two,
+ * journal_flush() and journal_await_leases() wait for the disk. The other calls suit a thread that
+ * must keep time: they share one lock, which is held for at most a pass over the keys in use or a
+ * fixed number of old records, however many keys there have been. Each call is atomic, but callers
+ * must keep two threads from obtaining, starting or resetting the states of one key at once.
  */
 #ifndef MACSECD_JOURNAL_JOURNAL_H
 #define MACSECD_JOURNAL_JOURNAL_H
@@ -49,7 +52,10 @@ void journal_note_in_use(struct journal *journal, const struct static_sa *sa,
 /** Greater for a key that was noted more recently, across restarts; 0 if never, or replaced. */
 uint64_t journal_last_in_use(struct journal *journal, const struct static_sa *sa);
 
-/** Waits a few seconds at most until every transmit state has a lease and all else is durable. */
+/**
+ * Waits until every transmit state has a lease and all else is durable. It gives up once the disk
+ * has spent 5 s on one step, but not while steps succeed.
+ */
 bool journal_flush(struct journal *journal, struct fault *fault);
 
 /** The same, but only if a transmit state has yet to be started. Other changes need no disk. */

@@ -1,5 +1,6 @@
 #include "src/journal/marks.h"
 
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -9,6 +10,7 @@
 
 struct sender {
 	LIST_ENTRY(sender) entry;
+	LIST_ENTRY(sender) new_entry; /* Until it is started. */
 	struct record *record;
 	struct tx_state *state;
 	struct lease lease;
@@ -22,6 +24,22 @@ struct receiver {
 	struct rx_state *state;
 	uint64_t noted_pn;
 };
+
+static int by_state(const void *left, const void *right)
+{
+	const uintptr_t one = (uintptr_t)((const struct sender *)left)->state;
+	const uintptr_t other = (uintptr_t)((const struct sender *)right)->state;
+
+	return (one > other) - (one < other);
+}
+
+static struct sender *sender_of_state(const struct marks *marks, const struct tx_state *state)
+{
+	const struct sender wanted = {.state = (struct tx_state *)state};
+	struct sender **found = tfind(&wanted, &marks->senders_by_state, by_state);
+
+	return found ? *found : NULL;
+}
 
 static void set_flags(struct marks *marks, struct record *record, unsigned int flags)
 {
@@ -87,6 +105,9 @@ static void retire_sender(struct marks *marks, struct sender *sender)
 	sender->record->sender = NULL;
 	marks->sender_count--;
 	LIST_REMOVE(sender, entry);
+	if (!sender->started)
+		LIST_REMOVE(sender, new_entry);
+	tdelete(sender, &marks->senders_by_state, by_state);
 	tx_state_release(sender->state);
 	free(sender);
 }
@@ -212,10 +233,16 @@ static bool add_sender(struct marks *marks, struct record *record, const struct 
 		return false;
 	}
 	*sender = (struct sender){.record = record, .state = state};
+	if (!tsearch(sender, &marks->senders_by_state, by_state)) {
+		tx_state_release(state);
+		free(sender);
+		return false;
+	}
 	place_sender(marks, sender, sa);
 	record->sender = sender;
 	record->provisional = false;
 	LIST_INSERT_HEAD(&marks->senders, sender, entry);
+	LIST_INSERT_HEAD(&marks->new_senders, sender, new_entry);
 	marks->sender_count++;
 	return true;
 }
@@ -244,6 +271,8 @@ void marks_start_tx(struct marks *marks, const struct static_sa *sa)
 	struct record *record = records_find(&marks->records, &sa->id);
 	struct sender *sender = record->sender;
 
+	if (!sender->started)
+		LIST_REMOVE(sender, new_entry);
 	sender->started = true;
 	if (find_conflict(marks, &sa->id, true)) {
 		log_error(
@@ -342,6 +371,7 @@ void marks_reset_rx(struct marks *marks, const struct static_sa *sa)
 	if (record->receiver)
 		retire_receiver(marks, record->receiver);
 	if (marks->live_input) {
+		records_touch(&marks->records, record);
 		record->replay_pn = 0;
 		marks->changed = true;
 	}
@@ -351,14 +381,14 @@ void marks_note_in_use(struct marks *marks, const struct static_sa *sa,
 		       const struct tx_state *replaced)
 {
 	struct record *own = records_find(&marks->records, &sa->id);
+	struct sender *former = sender_of_state(marks, replaced);
 
-	for (struct sender *sender = LIST_FIRST(&marks->senders); sender && replaced;
-	     sender = LIST_NEXT(sender, entry)) {
-		if (sender->state == replaced)
-			sender->record->last_in_use = 0;
-	}
-	if (own)
+	if (former)
+		former->record->last_in_use = 0;
+	if (own) {
+		records_touch(&marks->records, own);
 		own->last_in_use = ++marks->last_in_use;
+	}
 	marks->changed = true;
 }
 
@@ -374,9 +404,9 @@ uint64_t marks_last_in_use(const struct marks *marks, const struct static_sa *sa
 
 bool marks_have_new_sender(const struct marks *marks)
 {
-	for (const struct sender *sender = LIST_FIRST(&marks->senders); sender;
-	     sender = LIST_NEXT(sender, entry)) {
-		if (!sender->started && !tx_state_abandoned(sender->state))
+	for (const struct sender *sender = LIST_FIRST(&marks->new_senders); sender;
+	     sender = LIST_NEXT(sender, new_entry)) {
+		if (!tx_state_abandoned(sender->state))
 			return true;
 	}
 	return false;
@@ -455,17 +485,22 @@ static void heed_record(const struct record *record)
 		tx_state_mark_shared(sender->state);
 }
 
-bool marks_absorb(struct marks *marks, const struct records *found)
+void marks_begin(struct marks *marks)
 {
-	for (size_t i = 0; i < found->count; i++) {
-		struct record *record = records_obtain(&marks->records, &found->sorted[i]->id);
-
-		if (!record)
-			return false;
-		record_merge(record, found->sorted[i]);
-		heed_record(record);
+	for (const struct record *record = marks->records.first; record; record = record->next)
 		marks->last_in_use = MAX(marks->last_in_use, record->last_in_use);
-	}
+	marks->changed = true;
+}
+
+bool marks_absorb(struct marks *marks, const struct record *found)
+{
+	struct record *record = records_obtain(&marks->records, &found->id);
+
+	if (!record)
+		return false;
+	record_merge(record, found);
+	heed_record(record);
+	marks->last_in_use = MAX(marks->last_in_use, record->last_in_use);
 	marks->changed = true;
 	return true;
 }

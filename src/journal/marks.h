@@ -18,6 +18,7 @@
 
 #include <sys/queue.h>
 
+#include "src/common/fault.h"
 #include "src/journal/history.h"
 #include "src/secy/state.h"
 
@@ -28,6 +29,8 @@ struct marks {
 	uint64_t last_in_use;
 	size_t sender_count;
 	LIST_HEAD(, sender) senders;
+	LIST_HEAD(, sender) new_senders; /**< Those that have yet to be started. */
+	void *senders_by_state;          /**< For tsearch(). */
 	LIST_HEAD(, receiver) receivers;
 };
 
@@ -47,8 +50,11 @@ uint64_t marks_last_in_use(const struct marks *marks, const struct static_sa *sa
 
 /* For whoever writes the records. */
 
-/** Takes in the records that a store held. @return false if memory is short. */
-bool marks_absorb(struct marks *marks, const struct records *found);
+/** Call it once, when a store has filled the records and before any other use. It visits all. */
+void marks_begin(struct marks *marks);
+
+/** Takes in a record that another store held. @return false if there is no room. */
+bool marks_absorb(struct marks *marks, const struct record *found);
 
 /** Whether a transmit state that somebody holds has yet to be started. */
 bool marks_have_new_sender(const struct marks *marks);

@@ -1,16 +1,20 @@
-/* The journal's records in memory, and their bytes on disk. docs/journal.md gives the format. */
+/*
+ * The journal's records in memory. There may be millions, so only records_clear() visits them all.
+ *
+ * A record is *recent* unless the archive holds it as it stands. Only recent records are written
+ * with a lease, so whoever changes one must have got it from records_obtain(), or call
+ * records_touch(). A record with a sender or a receiver stays recent; the others are *idle*.
+ */
 #ifndef MACSECD_JOURNAL_RECORDS_H
 #define MACSECD_JOURNAL_RECORDS_H
 
 #include <macsec/suite.h>
+#include <sys/queue.h>
 
-#include "src/common/fault.h"
 #include "src/common/fingerprint.h"
 
 enum {
-	JOURNAL_MAX_RECORDS = 1 << 22,
-	JOURNAL_RECORD_BYTES = 88,
-	JOURNAL_MAX_BYTES = (JOURNAL_MAX_RECORDS + 1) * JOURNAL_RECORD_BYTES,
+	JOURNAL_MAX_RECORDS = 1 << 22
 };
 
 enum record_kind {
@@ -50,26 +54,30 @@ struct record {
 	/* These are not saved as they stand. */
 	uint64_t leased_pn; /**< Saved in place of sent_pn while it is greater. */
 	bool provisional;   /**< The record is left out while this is set. */
+	bool recent;
 	struct sender *sender;
 	struct receiver *receiver;
+	struct record *next; /**< In sorted order. */
+	LIST_ENTRY(record) recent_entry;
 };
 
 /** Zeroed, it is empty. A record keeps its address, and is never removed. */
 struct records {
-	struct record **sorted;
+	void *tree; /**< For tsearch(). */
+	struct record *first;
 	size_t count;
-	size_t capacity;
+	LIST_HEAD(, record) recent;
+	size_t recent_count;
 };
 
 /** Some records in a row, from first until before end. Adding a record spoils it. */
 struct record_range {
-	struct record *const *first;
-	struct record *const *end;
+	struct record *first;
+	struct record *end;
 };
 
 #define for_each_record(each, range)                                                               \
-	for (struct record *const *each##_at = (range).first, *(each);                             \
-	     each##_at != (range).end && ((each) = *each##_at); each##_at++)
+	for (struct record * (each) = (range).first; (each) != (range).end; (each) = (each)->next)
 
 /** Frees the records, and leaves @p records empty. */
 void records_clear(struct records *records);
@@ -78,7 +86,25 @@ void records_clear(struct records *records);
 struct record *records_find(const struct records *records, const struct record_id *id);
 
 /** The record for @p id, added as provisional if it is new. NULL if there is no room. */
+struct record *records_add(struct records *records, const struct record_id *id);
+
+/** The same, for a caller that may change it. */
 struct record *records_obtain(struct records *records, const struct record_id *id);
+
+/** Makes a record recent. */
+void records_touch(struct records *records, struct record *record);
+
+/** Likewise for at most @p limit in a row. @return The one after them, or NULL. */
+struct record *records_touch_from(struct records *records, struct record *first, size_t limit);
+
+/** Whether at least @p count recent records are idle. */
+bool records_have_idle(const struct records *records, size_t count);
+
+/**
+ * Ends the recency of at most @p limit idle records, for the caller to archive or else touch again.
+ * @return How many it put in @p taken.
+ */
+size_t records_take_idle(struct records *records, struct record **taken, size_t limit);
 
 /** The records of a key, under any suite and salt. */
 struct record_range records_of_key(const struct records *records, const struct record_id *id);
@@ -88,12 +114,5 @@ struct record_range records_alike(const struct records *records, const struct re
 
 /** Adds to a record what another journal knows of the same key and sender. */
 void record_merge(struct record *ours, const struct record *theirs);
-
-/** @return The file's bytes, for the caller to free, or NULL if memory is short. */
-uint8_t *records_encode(const struct records *records, size_t *length);
-
-/** Fills empty @p records from any format so far, or leaves them empty and says what is wrong. */
-bool records_decode(struct records *records, const uint8_t *bytes, size_t length,
-		    struct fault *fault);
 
 #endif

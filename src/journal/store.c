@@ -14,6 +14,7 @@
 
 #include "src/common/folder.h"
 #include "src/common/log.h"
+#include "src/journal/archive.h"
 
 #define FILE_NAME "journal"
 #define DRAFT_NAME "journal.new"
@@ -21,7 +22,8 @@
 struct store {
 	int folder;          /* Holds the lock, which unlike a lock file cannot be deleted. */
 	struct stat written; /* The file as we left it. */
-	char path[];
+	struct archive archive;
+	char *path;
 };
 
 static bool lock_folder(struct store *store, struct fault *fault)
@@ -55,7 +57,37 @@ static void warn_if_volatile(const struct store *store)
 			    store->path);
 }
 
-static bool read_records(int file, struct records *records, struct fault *reason)
+static bool report_unwritable(const struct store *store, const char *name, struct fault *fault)
+{
+	return fault_set(fault, "cannot write the journal %s/%s: %m; %s", store->path, name,
+			 errno == ENOSPC || errno == EDQUOT ? "free some space on that disk"
+			 : errno == EROFS                   ? "remount that disk for writing"
+			 : errno == EACCES || errno == EPERM
+				 ? "let this user write to that folder"
+				 : "check that disk, and the kernel's log");
+}
+
+static bool report_unreadable(const struct store *store, const char *name, struct fault *fault)
+{
+	return fault_set(
+		fault,
+		"cannot read the journal %s/%s: %m; make it a plain file that this user owns",
+		store->path, name);
+}
+
+static bool report_unusable(const struct store *store, const char *name, const char *reason,
+			    struct fault *fault)
+{
+	return fault_set(
+		fault,
+		"cannot use the journal %s/%s: %s. Without it, packet numbers could repeat: "
+		"replace every static key at both ends (macsecctl keygen), and only then "
+		"delete the files " FILE_NAME "* there. Never restore one from a backup",
+		store->path, name, reason);
+}
+
+static bool read_records(int file, struct records *records, struct archive_summary *summary,
+			 struct disk_watch *watch, struct fault *reason)
 {
 	struct stat status;
 
@@ -65,80 +97,94 @@ static bool read_records(int file, struct records *records, struct fault *reason
 		return fault_set(reason, "it is damaged (longer than any journal)");
 
 	uint8_t *bytes = malloc(status.st_size + 1);
-	ssize_t length = bytes ? read(file, bytes, status.st_size) : -1;
+	ssize_t length = bytes ? disk_read(file, bytes, status.st_size, 0, watch) : -1;
+
+	disk_watch_stop(watch);
+
 	bool decoded = length < 0 ? fault_set(reason, "%m")
-				  : records_decode(records, bytes, length, reason);
+				  : format_decode(records, summary, bytes, length, reason);
 
 	free(bytes);
+	disk_watch_start(watch);
 	return decoded;
 }
 
-static bool load(const struct store *store, struct records *records, struct fault *fault)
+static bool load_archive(struct store *store, const struct archive_summary *summary,
+			 struct records *records, struct disk_watch *watch, struct fault *fault)
+{
+	const char *name = archive_names[summary->number];
+	struct fault reason;
+
+	if (archive_open(&store->archive, summary))
+		return archive_read(&store->archive, summary, records, watch, &reason) ||
+		       report_unusable(store, name, reason.text, fault);
+	if (errno == ENOENT)
+		return report_unusable(store, name, "it is missing", fault);
+	return errno == EROFS ? report_unwritable(store, name, fault)
+			      : report_unreadable(store, name, fault);
+}
+
+static bool load(struct store *store, struct records *records, struct disk_watch *watch,
+		 struct fault *fault)
 {
 	/* A link would be replaced by the first write, and its target left to go stale. */
 	int file = openat(store->folder, FILE_NAME, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct archive_summary summary = {0};
 	struct fault reason;
 
-	if (file < 0 && errno == ENOENT) {
+	if (file < 0 && errno != ENOENT)
+		return report_unreadable(store, FILE_NAME, fault);
+	if (file < 0 && archive_exists(&store->archive))
+		return report_unusable(store, FILE_NAME,
+				       "it is missing, though its archive is there", fault);
+	if (file < 0) {
 		log_warning("no journal in %s, so this looks like a first start; if a static key "
 			    "was used before, here or on another box, it must be replaced",
 			    store->path);
 		return true;
 	}
-	if (file < 0)
-		return fault_set(fault,
-				 "cannot read the journal %s/" FILE_NAME
-				 ": %m; make it a plain file that this user owns",
-				 store->path);
 
-	bool loaded = read_records(file, records, &reason);
+	bool loaded = read_records(file, records, &summary, watch, &reason);
 
 	close(file);
-	return loaded ||
-	       fault_set(fault,
-			 "cannot use the journal %s/" FILE_NAME ": %s. Without it, packet numbers "
-			 "could repeat: replace every static key at both ends (macsecctl keygen), "
-			 "and only then delete the file. Never restore it from a backup",
-			 store->path, reason.text);
+	if (!loaded)
+		return report_unusable(store, FILE_NAME, reason.text, fault);
+	return summary.count == 0 || load_archive(store, &summary, records, watch, fault);
 }
 
-struct store *store_open(const char *folder, struct records *records, struct fault *fault)
+struct store *store_open(const char *folder, struct records *records, struct disk_watch *watch,
+			 struct fault *fault)
 {
-	size_t path_bytes = strlen(folder) + 1;
-	struct store *store = calloc(1, sizeof(*store) + path_bytes);
+	struct store *store = aligned_alloc(_Alignof(struct store), sizeof(*store));
 
-	if (!store) {
-		fault_set(fault, "out of memory");
-		return NULL;
+	if (store)
+		*store = (struct store){.folder = -1, .archive.file = -1, .path = strdup(folder)};
+
+	bool opened = store && store->path ? lock_folder(store, fault)
+					   : fault_set(fault, "out of memory");
+
+	if (opened) {
+		archive_init(&store->archive, store->folder);
+		warn_if_volatile(store);
+		opened = load(store, records, watch, fault);
 	}
-	store->folder = -1;
-	memcpy(store->path, folder, path_bytes);
-	if (!lock_folder(store, fault) || !load(store, records, fault)) {
-		store_close(store);
-		return NULL;
-	}
-	warn_if_volatile(store);
-	return store;
+	if (opened)
+		return store;
+	store_close(store);
+	disk_watch_stop(watch);
+	records_clear(records);
+	return NULL;
 }
 
 void store_close(struct store *store)
 {
-	if (store && store->folder >= 0)
+	if (!store)
+		return;
+	archive_close(&store->archive);
+	if (store->folder >= 0)
 		close(store->folder);
+	free(store->path);
 	free(store);
-}
-
-static bool write_all(int file, const uint8_t *bytes, size_t length)
-{
-	while (length > 0) {
-		ssize_t count = write(file, bytes, length);
-
-		if (count < 0)
-			return false;
-		bytes += count;
-		length -= count;
-	}
-	return true;
 }
 
 /* Always a new file: after a failed fsync, a second one on the same file proves nothing. */
@@ -151,26 +197,48 @@ static bool write_draft(struct store *store, const uint8_t *bytes, size_t length
 	if (file < 0)
 		return false;
 
-	bool written = write_all(file, bytes, length) && fsync(file) == 0 &&
-		       fstat(file, &store->written) == 0;
+	bool written = disk_write(file, bytes, length, 0) && fstat(file, &store->written) == 0;
 
 	return close(file) == 0 && written;
 }
 
-bool store_write(struct store *store, const uint8_t *bytes, size_t length, struct fault *fault)
+bool store_write(struct store *store, const struct snapshot *recent, struct fault *fault)
 {
-	if (write_draft(store, bytes, length) &&
-	    renameat(store->folder, DRAFT_NAME, store->folder, FILE_NAME) == 0 &&
-	    fsync(store->folder) == 0)
-		return true;
+	const struct archive_summary summary = archive_summarise(&store->archive);
+	size_t length;
+	uint8_t *bytes = format_encode(recent, &summary, &length);
 
-	fault_set(fault, "cannot write the journal %s/" FILE_NAME ": %m; %s", store->path,
-		  errno == ENOSPC || errno == EDQUOT  ? "free some space on that disk"
-		  : errno == EROFS                    ? "remount that disk for writing"
-		  : errno == EACCES || errno == EPERM ? "let this user write to that folder"
-						      : "check that disk, and the kernel's log");
-	unlinkat(store->folder, DRAFT_NAME, 0);
-	return false;
+	if (!bytes)
+		return fault_set(fault, "out of memory for the journal");
+
+	bool written = write_draft(store, bytes, length) &&
+		       renameat(store->folder, DRAFT_NAME, store->folder, FILE_NAME) == 0 &&
+		       fsync(store->folder) == 0;
+
+	if (written) {
+		archive_commit(&store->archive);
+	} else {
+		report_unwritable(store, FILE_NAME, fault);
+		unlinkat(store->folder, DRAFT_NAME, 0);
+	}
+	free(bytes);
+	return written;
+}
+
+bool store_archive(struct store *store, const struct snapshot *idle, struct fault *fault)
+{
+	return archive_append(&store->archive, idle) ||
+	       report_unwritable(store, archive_names[store->archive.number], fault);
+}
+
+void store_restart_archive(struct store *store)
+{
+	archive_restart(&store->archive);
+}
+
+bool store_archive_is_wasteful(const struct store *store, size_t record_count)
+{
+	return archive_is_wasteful(&store->archive, record_count);
 }
 
 static bool holds_only_a_journal(DIR *folder)
@@ -179,10 +247,28 @@ static bool holds_only_a_journal(DIR *folder)
 		const char *name = entry->d_name;
 
 		if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
-		    strcmp(name, FILE_NAME) != 0 && strcmp(name, DRAFT_NAME) != 0)
+		    strcmp(name, FILE_NAME) != 0 && strcmp(name, DRAFT_NAME) != 0 &&
+		    strcmp(name, archive_names[0]) != 0 && strcmp(name, archive_names[1]) != 0)
 			return false;
 	}
 	return true;
+}
+
+/*
+ * `journal` becomes the user's with its next write, but an archive is seldom written anew. The user
+ * may have put a link to any file under that name, so only a plain file with one name is given.
+ */
+static void give_archive(int folder, const char *name, uid_t uid, gid_t gid)
+{
+	int file = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct stat status;
+
+	if (file < 0)
+		return;
+	if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1 &&
+	    status.st_uid == geteuid() && fchown(file, uid, gid) != 0)
+		log_warning("cannot change the owner of %s: %m", name);
+	close(file);
 }
 
 int store_give_folder(const char *folder, uid_t uid, gid_t gid)
@@ -200,13 +286,10 @@ int store_give_folder(const char *folder, uid_t uid, gid_t gid)
 	    !(status.st_mode & S_ISVTX) && holds_only_a_journal(entries) &&
 	    fchown(descriptor, uid, gid) != 0)
 		log_warning("cannot change the owner of %s: %m", folder);
+	for (size_t i = 0; i < ARCHIVE_FILES; i++)
+		give_archive(descriptor, archive_names[i], uid, gid);
 	closedir(entries);
 	return descriptor;
-}
-
-static bool same_inode(const struct stat *left, const struct stat *right)
-{
-	return left->st_dev == right->st_dev && left->st_ino == right->st_ino;
 }
 
 enum store_condition store_check(const struct store *store)
@@ -216,12 +299,11 @@ enum store_condition store_check(const struct store *store)
 
 	/* After a change of user, the folder may be ours and the path to it not. */
 	if (fstat(store->folder, &held) != 0 ||
-	    (stat(store->path, &found) == 0 ? !same_inode(&held, &found) : errno != EACCES))
+	    (stat(store->path, &found) == 0 ? !disk_same_inode(&held, &found) : errno != EACCES))
 		return STORE_FOLDER_MOVED;
-	if (fstatat(store->folder, FILE_NAME, &found, AT_SYMLINK_NOFOLLOW) != 0 ||
-	    !same_inode(&store->written, &found) || found.st_size != store->written.st_size ||
-	    found.st_mtim.tv_sec != store->written.st_mtim.tv_sec ||
-	    found.st_mtim.tv_nsec != store->written.st_mtim.tv_nsec)
+	if (!archive_is_intact(&store->archive))
+		return STORE_ARCHIVE_CHANGED;
+	if (!disk_is_as_written(store->folder, FILE_NAME, &store->written))
 		return STORE_FILE_CHANGED;
 	return STORE_INTACT;
 }

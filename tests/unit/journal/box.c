@@ -1,7 +1,9 @@
 #include "tests/unit/journal/box.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "src/journal/format.h"
 #include "src/journal/marks.h"
 #include "src/secy/passes.h"
 #include "tests/unit/unit.h"
@@ -11,6 +13,34 @@ static struct fault fault;
 static struct static_sa sa_of(const struct box *box, const struct channel_text *channel)
 {
 	return static_sa_of(box->settings.suite, channel->sci, &channel->sa);
+}
+
+static void archive_idle_records(struct box *box, struct records *records)
+{
+	struct record *taken;
+	struct snapshot idle;
+
+	while (records_take_idle(records, &taken, 1) > 0) {
+		assert_true(snapshot_of(&idle, &taken, 1));
+		box->archive =
+			reallocarray(box->archive, box->archive_count + 1, sizeof(*box->archive));
+		memcpy(box->archive + box->archive_count, idle.records,
+		       idle.count * sizeof(*box->archive));
+		box->archive_count += idle.count;
+		free(idle.records);
+	}
+}
+
+static void write_records(struct box *box, struct records *records)
+{
+	struct snapshot recent;
+
+	archive_idle_records(box, records);
+	assert_true(snapshot_of_recent(&recent, records));
+	free(box->disk);
+	box->disk = format_encode(&recent, &(struct archive_summary){.count = box->archive_count},
+				  &box->disk_bytes);
+	free(recent.records);
 }
 
 bool box_save(struct box *box)
@@ -26,8 +56,7 @@ bool box_save(struct box *box)
 	marks_propose(marks);
 	if (box->disk_fails)
 		return false;
-	free(box->disk);
-	box->disk = records_encode(&marks->records, &box->disk_bytes);
+	write_records(box, &marks->records);
 	marks->changed = false;
 	marks_grant(marks);
 	return true;
@@ -36,12 +65,13 @@ bool box_save(struct box *box)
 static bool open_journal(struct box *box)
 {
 	struct marks *marks = box->marks = malloc(sizeof(*marks));
-	struct records found = {0};
+	struct archive_summary archive = {0};
 
 	*marks = (struct marks){.live_input = true};
-	assert_true(!box->disk || records_decode(&found, box->disk, box->disk_bytes, &fault));
-	assert_true(marks_absorb(marks, &found));
-	records_clear(&found);
+	assert_true(!box->disk ||
+		    format_decode(&marks->records, &archive, box->disk, box->disk_bytes, &fault));
+	assert_true(format_decode_archived(&marks->records, box->archive, archive.count, &fault));
+	marks_begin(marks);
 	return box_save(box);
 }
 

@@ -20,6 +20,8 @@ struct box {
 	void *marks;
 	uint8_t *disk;
 	size_t disk_bytes;
+	struct stored_record *archive; /**< It takes every record as soon as that is idle. */
+	size_t archive_count;
 	bool disk_fails;
 };
 

@@ -11,10 +11,15 @@ enum {
 	VERSION_AT = 19,
 	COUNT_AT = 23,
 	RECORDS_AT = 24,
+	ARCHIVE_NUMBER_AT = 27,
+	ARCHIVE_COUNT_AT = 31,
 };
 
 /* Written from docs/journal.md by other code. Every later build must load them. */
-static struct file fixture_v1, fixture;
+static struct file fixture_v1, fixture, fixture_v3, fixture_archive;
+
+static struct archive_summary archive;
+static struct disk_watch watch;
 
 static const uint64_t peer = 0x02000000000b0001;
 
@@ -38,18 +43,32 @@ static void assert_refused(const struct file *file, const char *reason)
 	struct records records = {0};
 	struct fault fault;
 
-	assert_false(records_decode(&records, file->bytes, file->length, &fault));
+	assert_false(format_decode(&records, &archive, file->bytes, file->length, &fault));
 	assert_contains(fault.text, reason);
 	assert_int_equal(records.count, 0);
+}
+
+static void assert_written_as(const struct records *records, const struct file *file)
+{
+	struct snapshot recent;
+	size_t length;
+
+	assert_true(snapshot_of_recent(&recent, records));
+
+	uint8_t *bytes = format_encode(&recent, &archive, &length);
+
+	assert_int_equal(length, file->length);
+	assert_memory_equal(bytes, file->bytes, length);
+	free(bytes);
+	free(recent.records);
 }
 
 TEST(the_fixture_loads_and_is_written_back_alike)
 {
 	struct records records = {0};
 	struct fault fault;
-	size_t length;
 
-	assert_true(records_decode(&records, fixture.bytes, fixture.length, &fault));
+	assert_true(format_decode(&records, &archive, fixture.bytes, fixture.length, &fault));
 	assert_int_equal(find(&records, 0x11, RECORD_SENDER, 1)->sent_pn, 0x123456789);
 	assert_int_equal(find(&records, 0x11, RECORD_SENDER, 1)->last_in_use, 7);
 	assert_int_equal(find(&records, 0x22, RECORD_OLD_PEER, peer)->replay_pn, 900);
@@ -60,12 +79,33 @@ TEST(the_fixture_loads_and_is_written_back_alike)
 			 RECORD_SENDING | RECORD_SHARED);
 	assert_null(find(&records, 0x22, RECORD_SENDER, 3));
 	assert_true(records_obtain(&records, &(struct record_id){0})->provisional);
+	assert_written_as(&records, &fixture);
+	records_clear(&records);
+}
 
-	uint8_t *bytes = records_encode(&records, &length);
+/* It has the records of format 2's fixture, and in the archive outdated copies of two of them. */
+TEST(the_fixture_of_format_3_loads_whole_and_is_written_back_alike)
+{
+	struct records records = {0};
+	struct fault fault;
 
-	assert_int_equal(length, fixture.length);
-	assert_memory_equal(bytes, fixture.bytes, length);
-	free(bytes);
+	write_file("journal", fixture_v3.bytes, fixture_v3.length);
+	write_file("journal.archive.1", fixture_archive.bytes, fixture_archive.length);
+
+	struct store *store = store_open(".", &records, &watch, &fault);
+	struct snapshot recent;
+
+	assert_non_null(store);
+	assert_true(snapshot_of_recent(&recent, &records));
+	assert_int_equal(remove("journal"), 0);
+	assert_true(store_write(store, &recent, &fault));
+	assert_memory_equal(read_file("journal").bytes, fixture_v3.bytes, fixture_v3.length + 1);
+	free(recent.records);
+	store_close(store);
+
+	assert_null(records_touch_from(&records, records.first, 4));
+	archive.count = 0;
+	assert_written_as(&records, &fixture);
 	records_clear(&records);
 }
 
@@ -74,7 +114,7 @@ TEST(the_fixture_of_format_1_loads_whole)
 	struct records records = {0};
 	struct fault fault;
 
-	assert_true(records_decode(&records, fixture_v1.bytes, fixture_v1.length, &fault));
+	assert_true(format_decode(&records, &archive, fixture_v1.bytes, fixture_v1.length, &fault));
 	assert_int_equal(records.count, 2);
 	assert_int_equal(find(&records, 0x11, RECORD_SENDER, 0)->first_pn, 1);
 	assert_int_equal(find(&records, 0x11, RECORD_SENDER, 0)->sent_pn, 0x123456789);
@@ -103,6 +143,7 @@ TEST(any_cut_flipped_bit_or_added_byte_is_damage)
 {
 	damage_in_every_way(fixture_v1);
 	damage_in_every_way(fixture);
+	damage_in_every_way(fixture_v3);
 }
 
 TEST(a_right_checksum_does_not_excuse_wrong_content)
@@ -113,7 +154,10 @@ TEST(a_right_checksum_does_not_excuse_wrong_content)
 		uint8_t value;
 		const char *reason;
 	} cases[] = {
-		{&fixture, VERSION_AT, 3, "format 3, which needs a newer macsecd"},
+		{&fixture, VERSION_AT, 4, "format 4, which needs a newer macsecd"},
+		{&fixture, VERSION_AT, 3, "wrong length"},
+		{&fixture_v3, ARCHIVE_NUMBER_AT, 2, "names no possible archive"},
+		{&fixture_v3, ARCHIVE_COUNT_AT, 0, "names no possible archive"},
 		{&fixture, VERSION_AT, 1, "wrong length"},
 		{&fixture, COUNT_AT, 3, "wrong length"},
 		{&fixture, COUNT_AT, 5, "wrong length"},
@@ -151,9 +195,11 @@ TEST(records_are_found_by_key_among_thousands)
 		struct record_range all = records_of_key(&records, &id);
 		struct record_range alike = records_alike(&records, &id);
 
-		assert_int_equal(all.end - all.first, 3);
-		assert_int_equal(alike.end - alike.first, 1);
-		assert_int_equal(alike.first[0]->sent_pn, i + 4000);
+		assert_int_equal(all.first->sent_pn, i);
+		assert_ptr_equal(all.first->next->next, alike.first);
+		assert_int_equal(alike.first->sent_pn, i + 4000);
+		assert_ptr_equal(alike.first->next, alike.end);
+		assert_ptr_equal(alike.end, all.end);
 	}
 	records_clear(&records);
 }
@@ -163,8 +209,17 @@ static void assert_open_fails(const char *folder, const char *reason)
 	struct records records = {0};
 	struct fault fault;
 
-	assert_null(store_open(folder, &records, &fault));
+	assert_null(store_open(folder, &records, &watch, &fault));
 	assert_contains(fault.text, reason);
+	assert_int_equal(records.count, 0);
+}
+
+static bool write_fixture(struct store *store, size_t record_count, struct fault *fault)
+{
+	const struct snapshot recent = {(struct stored_record *)(fixture.bytes + RECORDS_AT),
+					record_count};
+
+	return store_write(store, &recent, fault);
 }
 
 static void assert_mode(const char *path, mode_t mode)
@@ -179,17 +234,17 @@ TEST(a_new_folder_is_private_locked_and_keeps_what_is_written)
 {
 	struct records records = {0};
 	struct fault fault;
-	struct store *store = store_open("a/b/state/", &records, &fault);
+	struct store *store = store_open("a/b/state/", &records, &watch, &fault);
 
 	assert_non_null(store);
 	assert_mode("a/b/state", 0700);
 	assert_open_fails("a/b/../b/state", "locked by another macsecd");
 	write_file("a/b/state/journal.new", "left by a crash", 15);
-	assert_true(store_write(store, fixture.bytes, fixture.length, &fault));
+	assert_true(write_fixture(store, 4, &fault));
 	assert_mode("a/b/state/journal", 0600);
 	store_close(store);
 
-	store = store_open("a/b/state", &records, &fault);
+	store = store_open("a/b/state", &records, &watch, &fault);
 	assert_int_equal(records.count, 4);
 	records_clear(&records);
 	store_close(store);
@@ -214,15 +269,49 @@ TEST(a_journal_that_cannot_be_trusted_is_refused_and_left_alone)
 	assert_open_fails(".", "make it a plain file");
 }
 
+static void assert_archive_refused(const struct file *file, const char *reason)
+{
+	write_file("journal.archive.1", file->bytes, file->length);
+	assert_open_fails(".", reason);
+	assert_open_fails(".", "replace every static key");
+	assert_memory_equal(read_file("journal.archive.1").bytes, file->bytes, file->length);
+}
+
+TEST(so_is_an_archive_that_is_not_the_one_named)
+{
+	struct file file = fixture_archive;
+
+	write_file("journal", fixture_v3.bytes, fixture_v3.length);
+	write_file("journal.archive.0", file.bytes, file.length);
+	assert_open_fails(".", "journal.archive.1: it is missing");
+	assert_int_equal(symlink("journal.archive.0", "journal.archive.1"), 0);
+	assert_open_fails(".", "make it a plain file");
+	assert_int_equal(remove("journal.archive.1") | mkfifo("journal.archive.1", 0600), 0);
+	assert_open_fails(".", "not a plain file");
+	assert_int_equal(remove("journal.archive.1"), 0);
+
+	for (file.length = 0; file.length < fixture_archive.length; file.length++)
+		assert_archive_refused(&file, "damaged (cut short, or an older copy)");
+	for (size_t at = 0; at < file.length; at++) {
+		file.bytes[at] ^= 1 << at % 8;
+		assert_archive_refused(&file, "damaged");
+		file.bytes[at] ^= 1 << at % 8;
+	}
+	assert_memory_equal(read_file("journal").bytes, fixture_v3.bytes, fixture_v3.length);
+
+	assert_int_equal(remove("journal"), 0);
+	assert_archive_refused(&file, "missing, though its archive is there");
+}
+
 TEST(a_failed_write_keeps_the_old_file_and_meddling_is_noticed)
 {
 	struct records records = {0};
 	struct fault fault;
-	struct store *store = store_open("state", &records, &fault);
+	struct store *store = store_open("state", &records, &watch, &fault);
 
-	assert_true(store_write(store, fixture.bytes, fixture.length, &fault));
+	assert_true(write_fixture(store, 4, &fault));
 	assert_int_equal(mkdir("state/journal.new", 0700), 0);
-	assert_false(store_write(store, fixture.bytes, 1, &fault));
+	assert_false(write_fixture(store, 1, &fault));
 	assert_contains(fault.text, "cannot write the journal state/journal");
 	assert_int_equal(read_file("state/journal").length, fixture.length);
 	assert_int_equal(store_check(store), STORE_INTACT);
@@ -283,11 +372,13 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_fixture_loads_and_is_written_back_alike),
 		cmocka_unit_test(the_fixture_of_format_1_loads_whole),
+		SCRATCH_TEST(the_fixture_of_format_3_loads_whole_and_is_written_back_alike),
 		cmocka_unit_test(any_cut_flipped_bit_or_added_byte_is_damage),
 		cmocka_unit_test(a_right_checksum_does_not_excuse_wrong_content),
 		cmocka_unit_test(records_are_found_by_key_among_thousands),
 		SCRATCH_TEST(a_new_folder_is_private_locked_and_keeps_what_is_written),
 		SCRATCH_TEST(a_journal_that_cannot_be_trusted_is_refused_and_left_alone),
+		SCRATCH_TEST(so_is_an_archive_that_is_not_the_one_named),
 		SCRATCH_TEST(a_failed_write_keeps_the_old_file_and_meddling_is_noticed),
 		cmocka_unit_test(a_lease_follows_the_rate_within_its_bounds),
 		cmocka_unit_test(the_rate_rises_at_once_falls_slowly_and_ignores_a_skip),
@@ -295,5 +386,7 @@ int main(void)
 
 	fixture_v1 = read_file("tests/fixtures/journal-v1");
 	fixture = read_file("tests/fixtures/journal-v2");
+	fixture_v3 = read_file("tests/fixtures/journal-v3");
+	fixture_archive = read_file("tests/fixtures/journal-v3.archive.1");
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

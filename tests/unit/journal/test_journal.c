@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "src/common/clock.h"
+#include "src/journal/format.h"
 #include "src/journal/journal.h"
 #include "src/journal/lease.h"
 #include "src/secy/secy.h"
@@ -90,12 +91,11 @@ static uint64_t on_disk(void)
 		return 0;
 
 	struct file file = read_file("state/journal");
-	bool decoded = records_decode(&records, file.bytes, file.length, &fault);
 	uint64_t last_pn = 0;
 
-	for (size_t i = 0; decoded && i < records.count; i++)
-		last_pn =
-			MAX(last_pn, MAX(records.sorted[i]->sent_pn, records.sorted[i]->replay_pn));
+	format_decode(&records, &(struct archive_summary){0}, file.bytes, file.length, &fault);
+	for (const struct record *record = records.first; record; record = record->next)
+		last_pn = MAX(last_pn, MAX(record->sent_pn, record->replay_pn));
 	records_clear(&records);
 	return last_pn;
 }

@@ -366,6 +366,7 @@ static void end(void)
 	for (unsigned int box = 0; box < 2; box++) {
 		box_crash(&world.boxes[box]);
 		free(world.boxes[box].disk);
+		free(world.boxes[box].archive);
 	}
 	sequence_count++;
 }
