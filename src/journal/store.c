@@ -20,9 +20,9 @@
 #define DRAFT_NAME "journal.new"
 
 struct store {
+	struct archive archive;
 	int folder;          /* Holds the lock, which unlike a lock file cannot be deleted. */
 	struct stat written; /* The file as we left it. */
-	struct archive archive;
 	char *path;
 };
 
@@ -156,20 +156,21 @@ struct store *store_open(const char *folder, struct records *records, struct dis
 			 struct fault *fault)
 {
 	struct store *store = aligned_alloc(_Alignof(struct store), sizeof(*store));
+	char *path = strdup(folder);
 
-	if (store)
-		*store = (struct store){.folder = -1, .archive.file = -1, .path = strdup(folder)};
-
-	bool opened = store && store->path ? lock_folder(store, fault)
-					   : fault_set(fault, "out of memory");
-
-	if (opened) {
+	if (!store || !path) {
+		free(store);
+		free(path);
+		fault_set(fault, "out of memory");
+		return NULL;
+	}
+	*store = (struct store){.archive.file = -1, .folder = -1, .path = path};
+	if (lock_folder(store, fault)) {
 		archive_init(&store->archive, store->folder);
 		warn_if_volatile(store);
-		opened = load(store, records, watch, fault);
+		if (load(store, records, watch, fault))
+			return store;
 	}
-	if (opened)
-		return store;
 	store_close(store);
 	disk_watch_stop(watch);
 	records_clear(records);

@@ -75,7 +75,7 @@ int clock_gettime(clockid_t clock, struct timespec *now)
 	return 0;
 }
 
-/* A wait may always end early, and the waiter then looks at the stopped clock. */
+/* The journal's thread sleeps until it is woken. The test's wakes often, to look at the clock. */
 int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *lock, clockid_t clock,
 			   const struct timespec *deadline)
 {
@@ -83,6 +83,8 @@ int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *lock, clo
 
 	(void)clock;
 	(void)deadline;
+	if (gettid() != getpid())
+		return pthread_cond_wait(condition, lock);
 	clock_gettime(CLOCK_REALTIME, &soon);
 	soon.tv_nsec += 1000000;
 	soon.tv_sec += soon.tv_nsec / 1000000000;

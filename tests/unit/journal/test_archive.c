@@ -165,7 +165,7 @@ TEST(a_lease_writes_one_record_however_many_keys_there_have_been)
 	}
 }
 
-TEST(a_journal_is_one_file_until_enough_keys_are_idle_and_then_only_those_are_archived)
+TEST(a_journal_is_one_file_until_enough_keys_are_idle)
 {
 	start();
 	for (uint32_t key = 0; key < 3 * IDLE_RECORDS; key++) {
@@ -266,7 +266,7 @@ static bool note_call(const char *call, const char *name)
 }
 
 /* What a power cut leaves depends on this order. */
-TEST(an_archive_is_durable_before_it_is_named_and_named_before_the_last_one_goes)
+TEST(a_new_archive_is_synced_then_named_and_then_the_old_one_goes)
 {
 	start_with_old_keys(IDLE_RECORDS);
 	spy_before_call = note_call;
@@ -346,7 +346,7 @@ static void go_through_every_kind_of_write(uint32_t keys)
 	assert_has_old_keys("state", keys);
 }
 
-TEST(a_crash_before_any_call_to_the_disk_loses_nothing_and_the_next_start_goes_on)
+TEST(a_crash_before_any_call_to_the_disk_loses_nothing)
 {
 	const uint32_t keys = 4500; /* More than one batch. */
 
@@ -388,7 +388,7 @@ static bool reset_during_the_write(const char *call, const char *name)
 	return journal_healthy(journal, &(struct fault){""});
 }
 
-TEST(other_threads_go_on_while_records_are_archived_and_their_changes_are_kept)
+TEST(a_record_can_be_changed_while_it_is_being_archived)
 {
 	start_with_old_keys(IDLE_RECORDS);
 	spy_before_call = reset_during_the_write;
@@ -433,19 +433,15 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		SCRATCH_TEST(a_lease_writes_one_record_however_many_keys_there_have_been),
-		SCRATCH_TEST(
-			a_journal_is_one_file_until_enough_keys_are_idle_and_then_only_those_are_archived),
+		SCRATCH_TEST(a_journal_is_one_file_until_enough_keys_are_idle),
 		SCRATCH_TEST(an_archived_key_keeps_its_marks_and_takes_changes),
 		SCRATCH_TEST(keys_that_keep_coming_back_do_not_fill_the_disk),
 		SCRATCH_TEST(an_archive_that_is_removed_or_changed_is_written_again),
 		SCRATCH_TEST(a_folder_that_takes_the_place_of_ours_is_merged_archive_and_all),
-		SCRATCH_TEST(
-			an_archive_is_durable_before_it_is_named_and_named_before_the_last_one_goes),
-		SCRATCH_TEST(
-			a_crash_before_any_call_to_the_disk_loses_nothing_and_the_next_start_goes_on),
+		SCRATCH_TEST(a_new_archive_is_synced_then_named_and_then_the_old_one_goes),
+		SCRATCH_TEST(a_crash_before_any_call_to_the_disk_loses_nothing),
 		SCRATCH_TEST(nor_does_a_failure_of_any_call_or_a_crash_after_it),
-		SCRATCH_TEST(
-			other_threads_go_on_while_records_are_archived_and_their_changes_are_kept),
+		SCRATCH_TEST(a_record_can_be_changed_while_it_is_being_archived),
 		SCRATCH_TEST(a_slow_disk_is_not_taken_for_a_hung_one_while_it_makes_progress),
 	};
 
