@@ -145,6 +145,7 @@ static void read_rx(struct reader *reader, const struct node *table, const struc
 	const struct node *sas = table_get(table, "sa"), *other = NULL;
 	bool has_sci = read_sci(reader, sci, &sc->sci);
 
+	read_name(reader, table_get(table, "name"), "peer", link, &sc->name);
 	if (has_sci)
 		other = reader_claim(reader, sci, "peer %" PRIx64 " of %p", sc->sci, link);
 	if (other)

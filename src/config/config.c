@@ -6,6 +6,7 @@
 
 #include "src/common/key_traces.h"
 #include "src/config/file.h"
+#include "src/config/index.h"
 #include "src/config/sections.h"
 #include "src/config/table.h"
 
@@ -13,31 +14,6 @@ struct loaded_config {
 	struct config config; /* First, so that config_free() finds the rest. */
 	struct arena arena;
 };
-
-static int compare_names(const void *left, const void *right)
-{
-	return strcmp((*(struct link_config *const *)left)->name,
-		      (*(struct link_config *const *)right)->name);
-}
-
-/* Links on one port are numbered by name, so that reordering the file changes no SCI. */
-static void number_default_scis(struct reader *reader)
-{
-	struct config *config = reader->config;
-	struct link_config **links = reader_scratch(reader, config->link_count * sizeof(*links));
-	uint16_t *numbered = reader_scratch(reader, config->port_count * sizeof(*numbered));
-
-	for (size_t i = 0; i < config->link_count; i++)
-		links[i] = &config->links[i];
-	qsort(links, config->link_count, sizeof(*links), compare_names);
-	for (size_t i = 0; i < config->link_count; i++) {
-		uint16_t number = ++numbered[links[i]->secure.port];
-
-		if (!links[i]->has_sci)
-			links[i]->tx.sci = number;
-		links[i]->secy.sci = links[i]->tx.sci;
-	}
-}
 
 static void read_links(struct reader *reader, const struct node *root)
 {
@@ -66,8 +42,10 @@ static void read_site(struct reader *reader)
 	file_claim(reader, root, reader->path, false);
 	read_links(reader, root);
 	read_daemon(reader, table_get(root, "daemon"));
-	if (!reader->fault_count)
-		number_default_scis(reader);
+	if (reader->fault_count)
+		return;
+	index_build(reader);
+	number_default_scis(reader->config);
 }
 
 /* False if memory ran out. */
@@ -114,14 +92,6 @@ void config_free(struct config *config)
 		return;
 	arena_free(&loaded->arena);
 	free(loaded);
-}
-
-const struct link_config *config_find_link(const struct config *config, const char *name)
-{
-	for (size_t i = 0; i < config->link_count; i++)
-		if (strcmp(config->links[i].name, name) == 0)
-			return &config->links[i];
-	return NULL;
 }
 
 bool config_inputs_are_files(const struct config *config)

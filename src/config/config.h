@@ -42,6 +42,7 @@ struct port_config {
 	char *device;  /**< PCI address, interface, socket or DPDK arguments; NULL for files. */
 	char *pcap_in; /**< Either file may be NULL. */
 	char *pcap_out;
+	char *identity; /**< Equal for one device in every config, and unique within each. */
 	bool memif_server;
 	bool secure;
 	uint32_t clear_mtu; /**< The largest of its links. */
@@ -56,6 +57,7 @@ struct attachment_config {
 
 struct sc_config {
 	uint64_t sci;
+	char *name; /**< Of a peer, if the file gives one; otherwise NULL. */
 	size_t sa_count;
 	struct macsec_sa_params *sas; /**< In the file's order, in locked memory. */
 };
@@ -97,6 +99,7 @@ struct link_config {
 	int encoding_an; /**< -1 unless the file sets it. */
 	size_t rx_count;
 	struct sc_config *rx;
+	struct sc_config **rx_by_sci;
 	struct mka_config *mka; /**< NULL with static keys. */
 };
 
@@ -124,6 +127,12 @@ struct config {
 	struct port_config *ports;
 	size_t link_count;
 	struct link_config *links;
+
+	/* The same ports and links, sorted. Only config_load() fills these in. */
+	struct port_config **ports_by_identity;
+	struct link_config **links_by_name;
+	struct link_config **links_by_offload;     /**< By crypto device. */
+	struct link_config **links_by_secure_port; /**< And then by name. */
 };
 
 /** As a site file spells each enum macsec_validate, then NULL. */
@@ -142,18 +151,14 @@ struct config *config_load_sparing(const char *path, const char *summary_path, F
 /** Wipes the keys and frees @p config, which may be NULL. */
 void config_free(struct config *config);
 
-/**
- * Writes a line to @p report for each difference that only a restart can apply: [daemon], the set
- * of links (in any order), their ports, VLANs, mtu and offload, and static keys against MKA.
- * @return Whether there was one.
- */
-bool config_needs_restart(const struct config *running, const struct config *next, FILE *report);
-
 /** How these settings leave frames readable or let forged ones in, or NULL if they do not. */
 const char *config_exposure(const struct macsec_settings *secy);
 
 /** The link called @p name, or NULL. */
 const struct link_config *config_find_link(const struct config *config, const char *name);
+
+/** The static peer of @p link that sends as @p sci, or NULL. */
+const struct sc_config *config_find_peer(const struct link_config *link, uint64_t sci);
 
 /** Where this user's control socket is unless a file says otherwise. The caller frees it. */
 char *config_default_control(void);

@@ -3,12 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-	MAX_SYMLINKS = 40, /* As in Linux. */
+	MAX_SYMLINKS = 40,      /* As in Linux. */
+	MAX_MISSING_PARTS = 16, /* Ends the climb where symbolic links form a loop. */
 };
 
 struct file_use {
@@ -111,6 +113,34 @@ static const char *follow_links(struct reader *reader, const char *path)
 	return path;
 }
 
+/* Moves the last part of @p path to the front of @p rest. @return What is left of the path. */
+static const char *take_last_part(struct reader *reader, const char *path, const char **rest)
+{
+	int bytes = folder_bytes(path);
+	const char *part = path + bytes;
+
+	if (*part && strcmp(part, ".") != 0)
+		*rest = reader_scratch_text(reader, "/%s%s", part, *rest);
+	if (bytes <= 1)
+		return bytes ? "/" : ".";
+	return reader_scratch_text(reader, "%.*s", bytes - 1, path);
+}
+
+const char *file_full_path(struct reader *reader, const char *path)
+{
+	const char *existing = path, *rest = "";
+	char resolved[PATH_MAX];
+
+	/* realpath() takes only what exists, so climb to the nearest folder that does. */
+	for (int parts = 0; parts < MAX_MISSING_PARTS; parts++) {
+		if (realpath(existing, resolved))
+			return reader_scratch_text(
+				reader, "%s%s", strcmp(resolved, "/") == 0 ? "" : resolved, rest);
+		existing = take_last_part(reader, follow_links(reader, existing), &rest);
+	}
+	return path;
+}
+
 const char *file_identity(struct reader *reader, const char *path)
 {
 	struct stat status;
@@ -120,7 +150,7 @@ const char *file_identity(struct reader *reader, const char *path)
 		path = follow_links(reader, path);
 		name = path + folder_bytes(path);
 		if (stat(reader_scratch_text(reader, "%.*s.", folder_bytes(path), path), &status))
-			return path;
+			return file_full_path(reader, path);
 	}
 	if (S_ISCHR(status.st_mode))
 		return NULL;

@@ -17,6 +17,12 @@ const char *file_read(struct reader *reader, const char *path, size_t max_bytes,
 /** Equal for all paths to one file, even one yet to be made. NULL for a device like /dev/null. */
 const char *file_identity(struct reader *reader, const char *path);
 
+/**
+ * @p path from the root, without symbolic links, "." or "..". Unlike a file's identity, this stays
+ * the same when the file or its folder is made, replaced or removed.
+ */
+const char *file_full_path(struct reader *reader, const char *path);
+
 /** Refuses a file that is written twice, or both read and written. @p node names it. */
 void file_claim(struct reader *reader, const struct node *node, const char *path, bool written);
 

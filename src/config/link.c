@@ -12,22 +12,12 @@ enum {
 	FRAME_OVERHEAD = ETH_HLEN + 2 * 4 + MACSEC_HEADROOM + MACSEC_TAILROOM,
 };
 
-static void read_name(struct reader *reader, const struct node *table, struct link_config *link)
+static void read_link_name(struct reader *reader, const struct node *table,
+			   struct link_config *link)
 {
 	const struct node *node = table_require(reader, table, "name", "\"wan\"");
 
-	if (!read_text(reader, node, &link->name))
-		return;
-
-	const struct node *other = reader_claim(reader, node, "link %s", link->name);
-
-	if (node->count > CONFIG_MAX_NAME_BYTES)
-		reader_fault(reader, node->at, "this name is longer than %d bytes; shorten it",
-			     CONFIG_MAX_NAME_BYTES);
-	else if (other)
-		reader_fault(reader, node->at,
-			     "the name \"%s\" is taken by the link at line %u; choose another",
-			     reader_shown(reader, link->name), other->at.line);
+	read_name(reader, node, "link", reader->config, &link->name);
 }
 
 static void read_offload(struct reader *reader, const struct node *table, struct link_config *link)
@@ -51,7 +41,7 @@ void read_link(struct reader *reader, const struct node *table, struct link_conf
 {
 	if (!table_open(reader, table, TABLE_LINK))
 		return;
-	read_name(reader, table, link);
+	read_link_name(reader, table, link);
 
 	link->mtu = ETH_DATA_LEN;
 	read_u32(reader, table_get(table, "mtu"), ETH_MIN_MTU, CONFIG_MAX_MTU, &link->mtu);

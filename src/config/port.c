@@ -26,7 +26,7 @@ struct mention {
 	const struct node *table;
 	const struct link_config *link;
 	struct port_config port;
-	const char *identity; /* Equal for all mentions of one device. */
+	const char *identity; /* Equal for all mentions of one device, in this reading. */
 	size_t index;
 };
 
@@ -205,6 +205,34 @@ static char *name_of(struct reader *reader, const struct port_config *port)
 	return reader_keep_text(reader, "pcap %s", port->pcap_in ?: port->pcap_out);
 }
 
+static const char *full_path_unless_device(struct reader *reader, const char *path)
+{
+	return path && file_identity(reader, path) ? file_full_path(reader, path) : "";
+}
+
+/*
+ * Within one reading a file is known by its inode. That changes when the daemon creates the file,
+ * so from one reading to the next it is known by its path.
+ */
+static char *lasting_identity(struct reader *reader, const struct mention *mention)
+{
+	const struct port_config *port = &mention->port;
+
+	if (port->kind == PORT_MEMIF)
+		return reader_keep_text(reader, "memif %d %s", port->memif_server,
+					file_full_path(reader, port->device));
+	if (port->kind != PORT_PCAP)
+		return reader_keep_text(reader, "%s", mention->identity);
+
+	const char *input = full_path_unless_device(reader, port->pcap_in);
+	const char *output = full_path_unless_device(reader, port->pcap_out);
+
+	if (*input || *output)
+		return reader_keep_text(reader, "pcap %s\n%s", input, output);
+	/* Links never share a port on /dev/null, so each belongs to one side of one link. */
+	return reader_keep_text(reader, "sink %d %s", port->secure, mention->link->name ?: "");
+}
+
 static void add_port(struct reader *reader, struct mention *mention)
 {
 	struct config *config = reader->config;
@@ -274,6 +302,7 @@ void read_attachment(struct reader *reader, const struct node *table, bool secur
 	*mention = (struct mention){.table = table, .link = link, .port.secure = secure};
 	if (!read_device(reader, mention))
 		return;
+	mention->port.identity = lasting_identity(reader, mention);
 
 	const struct mention *first = reader_claim(reader, mention, "port %s", mention->identity);
 
@@ -285,6 +314,9 @@ void read_attachment(struct reader *reader, const struct node *table, bool secur
 	struct port_config *port = &reader->config->ports[mention->index];
 
 	attachment->port = mention->index;
+	/* Hard links give a file several paths. The choice must not depend on their order. */
+	if (strcmp(mention->port.identity, port->identity) < 0)
+		port->identity = mention->port.identity;
 	port->clear_mtu = MAX(port->clear_mtu, link->mtu);
 	if (has_vlans)
 		claim_vlans(reader, table, attachment);

@@ -1,7 +1,9 @@
 /* Which differences between two configurations a reload cannot apply. */
+#include <stdarg.h>
 #include <string.h>
 
-#include "src/config/config.h"
+#include "src/config/changes.h"
+#include "src/config/index.h"
 
 static bool same_text(const char *a, const char *b)
 {
@@ -29,25 +31,6 @@ static bool same_eal(const struct config *a, const struct config *b)
 	return true;
 }
 
-static bool same_port(const struct port_config *a, const struct port_config *b)
-{
-	return a->kind == b->kind && same_text(a->device, b->device) &&
-	       same_text(a->pcap_in, b->pcap_in) && same_text(a->pcap_out, b->pcap_out) &&
-	       a->memif_server == b->memif_server;
-}
-
-static bool same_vlans(const struct attachment_config *a, const struct attachment_config *b)
-{
-	return a->vlan_count == b->vlan_count &&
-	       memcmp(a->vlans, b->vlans, a->vlan_count * sizeof(a->vlans[0])) == 0;
-}
-
-static bool same_offload(const struct link_config *a, const struct link_config *b)
-{
-	return same_text(a->offload_device, b->offload_device) &&
-	       a->offload_min_bytes == b->offload_min_bytes;
-}
-
 struct comparison {
 	const struct config *running;
 	const struct config *next;
@@ -55,75 +38,126 @@ struct comparison {
 	bool differs;
 };
 
+static const char restart_or_undo[] = "restart macsecd, or undo the change";
+static const char restart_or_reload_twice[] =
+	"restart macsecd, or undo the change; one reload to remove the port and another to add it "
+	"also works";
+
 /* @p link is NULL for [daemon]. */
-static void expect(struct comparison *comparison, const struct link_config *link, bool same,
-		   const char *change)
+__attribute__((format(printf, 4, 5))) static void refuse(struct comparison *comparison,
+							 const struct link_config *link,
+							 const char *fix, const char *change, ...)
 {
-	if (same)
-		return;
+	va_list arguments;
+
 	comparison->differs = true;
 	if (link)
 		fprintf(comparison->report, "link \"%s\": ", link->name);
 	else
 		fputs("[daemon]: ", comparison->report);
-	fprintf(comparison->report, "%s needs a restart; restart macsecd, or undo the change\n",
-		change);
+	va_start(arguments, change);
+	vfprintf(comparison->report, change, arguments);
+	va_end(arguments);
+	fprintf(comparison->report, " needs a restart; %s\n", fix);
 }
 
-static void compare_daemon(struct comparison *comparison)
+static void expect_same(struct comparison *comparison, bool same, const char *key)
+{
+	if (!same)
+		refuse(comparison, NULL, restart_or_undo, "changing %s", key);
+}
+
+static void check_daemon(struct comparison *comparison)
 {
 	const struct config *a = comparison->running, *b = comparison->next;
 
-	expect(comparison, NULL, same_workers(a, b), "changing workers");
-	expect(comparison, NULL, same_text(a->state_dir, b->state_dir), "changing state_dir");
-	expect(comparison, NULL, same_text(a->control, b->control), "changing control");
-	expect(comparison, NULL, same_metrics(a, b), "changing metrics");
-	expect(comparison, NULL, a->idle_sleep == b->idle_sleep, "changing idle");
-	expect(comparison, NULL, same_eal(a, b), "changing eal");
-	expect(comparison, NULL, same_text(a->user, b->user), "changing user");
+	expect_same(comparison, same_workers(a, b), "workers");
+	expect_same(comparison, same_text(a->state_dir, b->state_dir), "state_dir");
+	expect_same(comparison, same_text(a->control, b->control), "control");
+	expect_same(comparison, same_metrics(a, b), "metrics");
+	expect_same(comparison, a->idle_sleep == b->idle_sleep, "idle");
+	expect_same(comparison, same_eal(a, b), "eal");
+	expect_same(comparison, same_text(a->user, b->user), "user");
 }
 
-static void compare_link(struct comparison *comparison, const struct link_config *a,
-			 const struct link_config *b)
+static bool reload_can_open(const struct port_config *port)
 {
-	const struct port_config *a_ports = comparison->running->ports;
-	const struct port_config *b_ports = comparison->next->ports;
-
-	expect(comparison, a, same_port(&a_ports[a->clear.port], &b_ports[b->clear.port]),
-	       "changing the clear port");
-	expect(comparison, a, same_port(&a_ports[a->secure.port], &b_ports[b->secure.port]),
-	       "changing the secure port");
-	expect(comparison, a, same_vlans(&a->clear, &b->clear), "changing the clear vlan");
-	expect(comparison, a, same_vlans(&a->secure, &b->secure), "changing the secure vlan");
-	expect(comparison, a, a->mtu == b->mtu, "changing mtu");
-	expect(comparison, a, same_offload(a, b), "changing offload");
-	expect(comparison, a, !a->mka == !b->mka, "changing between static keys and mka");
+	return port->kind == PORT_IFACE || port->kind == PORT_TAP || port->kind == PORT_MEMIF;
 }
 
-/* A link has usually kept its place, which spares the search. */
-static const struct link_config *counterpart(const struct config *config, size_t index,
-					     const char *name)
+static const char *side_of(const struct port_config *port)
 {
-	if (index < config->link_count && same_text(config->links[index].name, name))
-		return &config->links[index];
-	return config_find_link(config, name);
+	return port->secure ? "secure" : "clear";
+}
+
+static void check_running_port(struct comparison *comparison, const struct link_config *link,
+			       const struct port_config *port)
+{
+	if (!reload_can_open(port) && !config_find_port(comparison->next, port))
+		refuse(comparison, link, restart_or_undo, "closing the %s port %s", side_of(port),
+		       port->name);
+}
+
+static void check_next_port(struct comparison *comparison, const struct link_config *link,
+			    const struct port_config *port)
+{
+	const struct port_config *open = config_find_port(comparison->running, port);
+
+	if (!open && !reload_can_open(port))
+		refuse(comparison, link, restart_or_undo, "opening the %s port %s", side_of(port),
+		       port->name);
+	else if (open && !same_port_use(open, port))
+		refuse(comparison, link,
+		       reload_can_open(open) && reload_can_open(port) ? restart_or_reload_twice
+								      : restart_or_undo,
+		       "using %s as the %s port, while it is open as the %s port %s,", port->name,
+		       side_of(port), side_of(open), open->name);
+}
+
+/* A daemon that has only files ends when they do, and that is settled when it starts. */
+static void check_inputs(struct comparison *comparison)
+{
+	const bool was_files = config_inputs_are_files(comparison->running);
+	const struct config *live = was_files ? comparison->next : comparison->running;
+
+	if (was_files == config_inputs_are_files(comparison->next))
+		return;
+	for (size_t i = 0; i < live->link_count; i++) {
+		const struct link_config *link = &live->links[i];
+		const struct port_config *port = &live->ports[link->clear.port];
+
+		if (port->kind == PORT_PCAP)
+			port = &live->ports[link->secure.port];
+		if (port->kind == PORT_PCAP)
+			continue;
+		refuse(comparison, link, restart_or_undo,
+		       was_files ? "adding the %s port %s to a daemon that has only pcap files"
+				 : "removing the %s port %s, which leaves only pcap files,",
+		       side_of(port), port->name);
+		return;
+	}
 }
 
 bool config_needs_restart(const struct config *running, const struct config *next, FILE *report)
 {
 	struct comparison comparison = {.running = running, .next = next, .report = report};
 
-	compare_daemon(&comparison);
+	check_daemon(&comparison);
 	for (size_t i = 0; i < running->link_count; i++) {
 		const struct link_config *link = &running->links[i];
-		const struct link_config *successor = counterpart(next, i, link->name);
 
-		expect(&comparison, link, successor, "removing a link");
-		if (successor)
-			compare_link(&comparison, link, successor);
+		check_running_port(&comparison, link, &running->ports[link->clear.port]);
+		check_running_port(&comparison, link, &running->ports[link->secure.port]);
 	}
-	for (size_t i = 0; i < next->link_count; i++)
-		expect(&comparison, &next->links[i], counterpart(running, i, next->links[i].name),
-		       "adding a link");
+	for (size_t i = 0; i < next->link_count; i++) {
+		const struct link_config *link = &next->links[i];
+
+		check_next_port(&comparison, link, &next->ports[link->clear.port]);
+		check_next_port(&comparison, link, &next->ports[link->secure.port]);
+		if (link->offload_device && !uses_crypto_device(running, link->offload_device))
+			refuse(&comparison, link, restart_or_undo,
+			       "offload to a new crypto device, %s,", link->offload_device);
+	}
+	check_inputs(&comparison);
 	return comparison.differs;
 }

@@ -26,6 +26,9 @@ void read_attachment(struct reader *reader, const struct node *table, bool secur
 /* channel.c: [link.tx] and [[link.rx]], from the link's table. */
 void read_channels(struct reader *reader, const struct node *table, struct link_config *link);
 
+/* default_sci.c: after index_build(), for the links that give no sci. */
+void number_default_scis(struct config *config);
+
 /* mka.c */
 void read_mka(struct reader *reader, const struct node *table, struct link_config *link);
 

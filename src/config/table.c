@@ -26,7 +26,7 @@ static const struct table_form {
 	[TABLE_OFFLOAD] = {"offload", "{ device = \"crypto_aesni_gcm\" }",
 			   WORDS("device", "min_bytes")},
 	[TABLE_TX] = {"[link.tx]", "[link.tx]", WORDS("sci", "encoding_an", "sa")},
-	[TABLE_RX] = {"[[link.rx]]", "[[link.rx]]", WORDS("sci", "sa")},
+	[TABLE_RX] = {"[[link.rx]]", "[[link.rx]]", WORDS("name", "sci", "sa")},
 	[TABLE_SA] = {"an SA", "[[link.tx.sa]] or [[link.rx.sa]]",
 		      WORDS("an", "key", "key_file", "pn", "ssci", "salt")},
 	[TABLE_MKA] = {"[link.mka]", "[link.mka]",

@@ -168,6 +168,25 @@ bool read_text(struct reader *reader, const struct node *node, char **text)
 	return true;
 }
 
+bool read_name(struct reader *reader, const struct node *node, const char *thing, const void *scope,
+	       char **name)
+{
+	if (!read_text(reader, node, name))
+		return false;
+	if (node->count > CONFIG_MAX_NAME_BYTES)
+		return reader_fault(reader, node->at,
+				    "this name is longer than %d bytes; shorten it",
+				    CONFIG_MAX_NAME_BYTES);
+
+	const struct node *other = reader_claim(reader, node, "name in %p: %s", scope, *name);
+
+	if (other)
+		return reader_fault(reader, node->at,
+				    "the name \"%s\" is taken by the %s at line %u; choose another",
+				    reader_shown(reader, *name), thing, other->at.line);
+	return true;
+}
+
 bool read_path(struct reader *reader, const struct node *node, char **path)
 {
 	if (!read_text(reader, node, path))

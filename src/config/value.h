@@ -27,7 +27,11 @@ bool read_time(struct reader *reader, const struct node *node, int64_t *unix_tim
 /** One line, neither empty nor a key. The copy lives as long as the config. */
 bool read_text(struct reader *reader, const struct node *node, char **text);
 
-/** Likewise, and relative to the site file. */
+/** Likewise, short, and the name of no other @p thing, such as "link", within @p scope. */
+bool read_name(struct reader *reader, const struct node *node, const char *thing, const void *scope,
+	       char **name);
+
+/** As read_text(), and relative to the site file. */
 bool read_path(struct reader *reader, const struct node *node, char **path);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "src/common/exit_status.h"
 #include "src/common/log.h"
+#include "src/config/changes.h"
 #include "src/control/privilege.h"
 #include "src/journal/journal.h"
 #include "src/link/agreement.h"

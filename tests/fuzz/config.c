@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "src/config/config.h"
+#include "src/config/changes.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -27,6 +27,21 @@ static void check_link(const struct config *config, const struct link_config *li
 	macsec_secy_destroy(secy);
 }
 
+static void refuse_change(void *context, const char *link, const char *text)
+{
+	(void)context, (void)link, (void)text;
+	abort();
+}
+
+/* Reloading a file that has not changed must change nothing. */
+static void check_reload(const struct config *config, FILE *report)
+{
+	require(!config_needs_restart(config, config, report));
+	config_changes(config, config, refuse_change, NULL);
+	for (size_t i = 0; i < config->port_count; i++)
+		require(config_find_port(config, &config->ports[i]) == &config->ports[i]);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int fd = memfd_create("site", 0);
@@ -39,7 +54,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	struct config *config = config_load(path, report);
 
-	require(!config || !config_needs_restart(config, config, report));
+	if (config)
+		check_reload(config, report);
 	fclose(report);
 	require(config || text_bytes > 0);
 	for (size_t i = 0; config && i < config->link_count; i++)

@@ -1,4 +1,4 @@
-/* What valid site files mean: defaults, spellings, warnings, and what a reload may change. */
+/* What valid site files mean: defaults, spellings and warnings. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -195,46 +195,6 @@ TEST(without_aes_ni_chacha20_is_recommended)
 	missing_features = 0;
 }
 
-TEST(only_some_changes_need_a_restart)
-{
-	static const struct {
-		const char *words; /* Empty if a reload will do. */
-		const char *edits[5];
-	} cases[] = {
-		{"", {KEY_A, KEY_B, "#link", "window = 9\nbypass = ['lldp']"}},
-		{"", {"gcm-aes-128", "ascon-aead128"}},
-		{"workers", {"#daemon", "daemon.workers = [1]"}},
-		{"state_dir", {"#daemon", "daemon.state_dir = 's'"}},
-		{"control", {"#daemon", "daemon.control = 's'"}},
-		{"metrics", {"#daemon", "daemon.metrics = 'localhost:1'"}},
-		{"idle", {"#daemon", "daemon.idle = 'poll'"}},
-		{"eal", {"#daemon", "daemon.eal = ['-v']"}},
-		{"clear port", {"iface = 'lan0'", "xdp = 'lan0'"}},
-		{"secure port", {"wan0", "wan1"}},
-		{"clear vlan", {"'lan0'", "'lan0', vlan = 2"}},
-		{"secure vlan", {"'wan0'", "'wan0', vlan = 2"}},
-		{"mtu", {"#link", "mtu = 1400"}},
-		{"offload", {"#link", "offload.device = 'crypto_openssl'"}},
-		{"static keys and mka", {MKA_SITE, GCM_SITE}},
-		{"\"wan\": removing", {"'wan'", "'new'"}},
-		{"\"a\": adding", {"#daemon", LINK("'a'", "{ tap = 'a' }", "{ tap = 'b' }")}},
-	};
-	struct config *running = site_accept(MKA_SITE, NULL);
-
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct config *next = site_accept(MKA_SITE, cases[i].edits);
-		char text[512] = "";
-		FILE *report = fmemopen(text, sizeof(text), "w");
-		bool restart = config_needs_restart(running, next, report);
-
-		fclose(report);
-		if (restart != (*cases[i].words != '\0') || !strstr(text, cases[i].words))
-			fail_msg("wanted \"%s\", got: %s", cases[i].words, text);
-		config_free(next);
-	}
-	config_free(running);
-}
-
 /* Never edit the fixture: files like it are in use, and every later build must read them alike. */
 TEST(the_first_file_format_still_loads)
 {
@@ -289,7 +249,6 @@ int main(void)
 		cmocka_unit_test(links_share_a_port_and_are_numbered_by_name),
 		cmocka_unit_test(risks_get_a_warning),
 		cmocka_unit_test(without_aes_ni_chacha20_is_recommended),
-		cmocka_unit_test(only_some_changes_need_a_restart),
 		cmocka_unit_test(the_first_file_format_still_loads),
 	};
 
