@@ -21,19 +21,29 @@ _macsecd_options() {
     grep -o -- '--[a-z][a-z-]*' | sort -u
 }
 
+_macsecd_takes_link() {
+  "${COMP_WORDS[0]}" --help | grep -q -- "^  $1 \[\?LINK"
+}
+
 # $1 is the control socket, or empty.
 _macsecd_links() {
-  "${COMP_WORDS[0]}" ${1:+-s "$1"} show --json 2>/dev/null | sed -n 's/^      "name": "\(.*\)",$/\1/p'
+  "${COMP_WORDS[0]}" ${1:+-s "$1"} show --json 2>/dev/null |
+    sed -n '/^  "links": \[$/,/^  \]/s/^      "name": "\(.*\)",$/\1/p' | sed 's/\\\(["\\]\)/\1/g'
 }
 
 _macsecd() {
-  local command='' socket='' i
+  local command='' socket='' arguments=0 i
   COMPREPLY=()
   for ((i = 1; i < COMP_CWORD; i++)); do
     case ${COMP_WORDS[i]} in
-      -s | --socket) socket=${COMP_WORDS[++i]} ;;
+      -s | --socket)
+        socket=${COMP_WORDS[++i]}
+        # Bash splits --socket=PATH into three words.
+        if [[ $socket == = ]]; then socket=${COMP_WORDS[++i]}; fi
+        ;;
+      -s*) socket=${COMP_WORDS[i]#-s} ;;
       -*) ;;
-      *) command=${command:-${COMP_WORDS[i]}} ;;
+      *) if [[ $command ]]; then ((++arguments)); else command=${COMP_WORDS[i]}; fi ;;
     esac
   done
 
@@ -41,12 +51,13 @@ _macsecd() {
   case ${COMP_WORDS[COMP_CWORD - 1]} in
     -s | --socket | -c | --config | --summary | --sodium) ;;
     --cipher) _macsecd_offer < <(macsecctl ciphers | awk 'NR > 1 { print $1 }') ;;
-    rekey | reset-rx) _macsecd_offer < <(_macsecd_links "$socket") ;;
     *)
       if [[ ${COMP_WORDS[COMP_CWORD]} == -* || ${COMP_WORDS[0]} == *macsecd ]]; then
         _macsecd_offer < <(_macsecd_options "$command")
       elif [[ -z $command ]]; then
         _macsecd_offer < <(_macsecd_commands)
+      elif ((arguments == 0)) && _macsecd_takes_link "$command"; then
+        _macsecd_offer < <(_macsecd_links "$socket")
       fi
       ;;
   esac

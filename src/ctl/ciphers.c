@@ -1,4 +1,8 @@
 /* macsecctl ciphers: the suites, and the kernels that this CPU runs. */
+#include <stdio.h>
+
+#include <macsec/suite.h>
+
 #include "src/ctl/command.h"
 
 static const char *const standings[] = {
@@ -47,14 +51,9 @@ static void print_table(void)
 	}
 }
 
-int offline_ciphers(int argc, char **argv)
+int run_ciphers(const struct command_line *line)
 {
-	static const struct option options[] = {{"json", no_argument, NULL, 0}, {0}};
-	const char *json = NULL;
-
-	if (!command_parse(argc, argv, options, &json, 0, 0))
-		return EXIT_USAGE;
-	if (json)
+	if (line->options[OPTION_JSON])
 		print_json();
 	else
 		print_table();

@@ -1,104 +1,117 @@
 #include "src/ctl/client.h"
 
-#include <stdio.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
-#include "src/common/exit_status.h"
-#include "src/ctl/call.h"
-#include "src/ctl/show.h"
-#include "src/ctl/watch.h"
+#include "src/common/fault.h"
+#include "src/common/field.h"
+#include "src/common/unix_socket.h"
+#include "src/config/config.h"
+#include "src/ctl/fail.h"
 
-static int complain(int status, const char *text)
+enum {
+	PATIENCE_SECONDS = 60 /* A daemon that is starting answers once its ports are up. */
+};
+
+static bool reach(int socket, const char *path, struct fault *fault)
 {
-	fprintf(stderr, "macsecctl: %s\n", text);
-	return status;
+	struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
+
+	setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	return unix_socket_connect(socket, path) ||
+	       fault_set(fault, "cannot reach macsecd at %s: %m; %s", path,
+			 errno == EACCES ? "run this as the daemon's user"
+					 : "start it, or name its control socket with -s");
 }
 
-static void print_text(const json_t *text, FILE *stream)
+static bool send_request(int socket, struct client_request request, struct fault *fault)
 {
-	if (json_is_string(text))
-		fputs(json_string_value(text), stream);
+	json_t *object = json_pack("{s:s, s:s*, s:o*, s:o*}", "command", request.command, "link",
+				   request.link, "now", request.now ? json_true() : NULL, "dry_run",
+				   request.dry_run ? json_true() : NULL);
+	char line[4096];
+	size_t length = json_dumpb(object, line, sizeof(line), JSON_COMPACT);
+	bool whole = length > 0 && length < sizeof(line) &&
+		     (!request.link || json_object_get(object, "link"));
+
+	json_decref(object);
+	if (!whole)
+		return fault_set(fault, "no link can have that name: it is too long, or not UTF-8");
+	line[length++] = '\n';
+	return send(socket, line, length, MSG_NOSIGNAL) == (ssize_t)length ||
+	       fault_set(fault, "cannot send to macsecd: %m");
 }
 
-static void print_json(const json_t *status, FILE *stream)
+static size_t receive(void *buffer, size_t capacity, void *socket)
 {
-	json_dumpf(status, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
-	fputc('\n', stream);
+	ssize_t length;
+
+	do
+		length = recv(*(int *)socket, buffer, capacity, 0);
+	while (length < 0 && errno == EINTR);
+	return (size_t)length;
 }
 
-static int relay(const char *socket_path, struct call call,
-		 void (*print_status)(const json_t *, FILE *))
+static json_t *receive_reply(int socket, struct fault *fault)
 {
-	struct fault fault;
-	json_t *reply = call_daemon(socket_path, call, &fault);
+	json_t *reply = json_load_callback(receive, &socket, JSON_DISABLE_EOF_CHECK, NULL);
 
-	if (!reply)
-		return complain(EXIT_FAILURE, fault.text);
-
-	const json_t *status = json_object_get(reply, "status");
-	int exit_status = (int)json_integer_value(json_object_get(reply, "exit"));
-
-	print_text(json_object_get(reply, "err"), stderr);
-	print_text(json_object_get(reply, "out"), stdout);
-	if (status && print_status)
-		print_status(status, stdout);
+	if (json_is_integer(json_object_get(reply, "exit")))
+		return reply;
 	json_decref(reply);
-	if (fflush(stdout) != 0 || ferror(stdout))
-		return complain(EXIT_FAILURE, "cannot write to standard output");
-	return exit_status;
+	fault_set(fault, "macsecd stopped, or gave no answer within %d s; see its log",
+		  PATIENCE_SECONDS);
+	return NULL;
 }
 
-static bool read_number(const char *text, double least, double most, double *value)
+static json_t *exchange(const char *socket_path, struct client_request request, struct fault *fault)
 {
-	char *end;
+	int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	json_t *reply = NULL;
 
-	*value = strtod(text, &end);
-	return end != text && *end == '\0' && *value >= least && *value <= most;
+	if (descriptor < 0) {
+		fault_set(fault, "cannot open a socket: %m");
+		return NULL;
+	}
+	if (reach(descriptor, socket_path, fault) && send_request(descriptor, request, fault))
+		reply = receive_reply(descriptor, fault);
+	close(descriptor);
+	return reply;
 }
 
-static int watch(const char *socket_path, int argc, char **argv)
+json_t *client_ask(const char *socket_path, struct client_request request)
 {
-	double seconds = 1;
-	double count = 0;
-	struct fault fault;
+	char *usual_path = config_default_control();
+	struct fault fault = {"out of memory"};
+	json_t *reply = usual_path ? exchange(socket_path ?: usual_path, request, &fault) : NULL;
 
-	for (int i = 1; i < argc; i += 2) {
-		const char *value = i + 1 < argc ? argv[i + 1] : "";
-
-		if (strcmp(argv[i], "--interval") == 0 && read_number(value, 0.1, 86400, &seconds))
-			continue;
-		if (strcmp(argv[i], "--count") == 0 && read_number(value, 1, 1e9, &count))
-			continue;
-		return complain(EXIT_USAGE,
-				"usage: macsecctl watch [--interval SECONDS] [--count N], "
-				"with SECONDS from 0.1 to 86400");
-	}
-	if (!watch_rates(socket_path, seconds, (unsigned long)count, &fault))
-		return complain(EXIT_FAILURE, fault.text);
-	return EXIT_SUCCESS;
+	free(usual_path);
+	if (reply)
+		fputs(field_text(reply, "err"), stderr);
+	else
+		fail(EXIT_FAILURE, "%s", fault.text);
+	return reply;
 }
 
-int client_run(const char *socket_path, int argc, char **argv)
+void client_print_out(const json_t *reply)
 {
-	const char *command = argv[0];
+	fputs(field_text(reply, "out"), stdout);
+}
 
-	if (strcmp(command, "show") == 0) {
-		if (argc == 1 || (argc == 2 && strcmp(argv[1], "--json") == 0))
-			return relay(socket_path, (struct call){.command = command},
-				     argc == 1 ? show_status : print_json);
-		return complain(EXIT_USAGE, "usage: macsecctl show [--json]");
-	}
-	if (strcmp(command, "watch") == 0)
-		return watch(socket_path, argc, argv);
-	if (strcmp(command, "reload") == 0) {
-		if (argc == 1 || (argc == 2 && strcmp(argv[1], "--now") == 0))
-			return relay(socket_path, (struct call){command, .now = argc == 2}, NULL);
-		return complain(
-			EXIT_USAGE,
-			"usage: macsecctl reload [--now] (the daemon reads its own site file)");
-	}
-	if (argc == 2 || (argc == 3 && strcmp(argv[1], "--") == 0))
-		return relay(socket_path, (struct call){command, .link = argv[argc - 1]}, NULL);
-	return complain(EXIT_USAGE, "usage: macsecctl rekey LINK, or macsecctl reset-rx LINK");
+void client_print_json(const json_t *part)
+{
+	json_dumpf(part, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
+	putchar('\n');
+}
+
+int client_finish(json_t *reply)
+{
+	int status = (int)field_integer(reply, "exit");
+
+	json_decref(reply);
+	return status;
 }

@@ -1,12 +1,31 @@
-/* The commands of macsecctl that talk to a running daemon. */
+/* Requests to a running daemon, and its replies, which src/control/server.h describes. */
 #ifndef MACSECD_CTL_CLIENT_H
 #define MACSECD_CTL_CLIENT_H
 
+#include <jansson.h>
+#include <stdbool.h>
+
+struct client_request {
+	const char *command;
+	const char *link; /**< Or NULL. */
+	bool now;
+	bool dry_run;
+};
+
 /**
- * Runs show [--json], watch [--interval SECONDS] [--count N], reload, rekey LINK or reset-rx LINK,
- * which is argv[0] on.
- * @return The exit status: 0, 1 for a failure, or 2 for a bad command line or site file.
+ * Sends one request to @p socket_path, or to the usual socket if that is NULL, and prints what the
+ * reply has for standard error.
+ * @return The reply; or NULL, after saying why there is none.
  */
-int client_run(const char *socket_path, int argc, char **argv);
+json_t *client_ask(const char *socket_path, struct client_request request);
+
+/** Prints what the reply has for standard output. */
+void client_print_out(const json_t *reply);
+
+/** Prints a part of a reply as --json asks. */
+void client_print_json(const json_t *part);
+
+/** Frees the reply. @return The exit status that it gave. */
+int client_finish(json_t *reply);
 
 #endif

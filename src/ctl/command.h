@@ -1,26 +1,73 @@
-/* What the offline commands share: their command lines and their complaints. */
+/* What a command of macsecctl is, and what its function is given. commands.c lists them all. */
 #ifndef MACSECD_CTL_COMMAND_H
 #define MACSECD_CTL_COMMAND_H
 
-#include <getopt.h>
-#include <stdlib.h>
+#include <stdbool.h>
 
-#include "src/config/config.h"
-#include "src/ctl/offline.h"
+#include "src/common/exit_status.h"
 
-#define DEFAULT_CIPHER "gcm-aes-xpn-256"
+enum {
+	COMMAND_LIMIT = 32,
+	COMMAND_MAX_ARGUMENTS = 2,
+	COMMAND_MAX_OPTIONS = 8,
+};
 
-/** Prints a line to standard error. @return @p status. */
-int command_fail(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+enum option_id {
+	OPTION_NONE, /**< Ends a command's list. */
+	OPTION_BRIEF,
+	OPTION_CIPHER,
+	OPTION_CLEAR,
+	OPTION_CLEAR_B,
+	OPTION_COUNT,
+	OPTION_DEV,
+	OPTION_DRY_RUN,
+	OPTION_INTERVAL,
+	OPTION_JSON,
+	OPTION_LINK,
+	OPTION_MKA,
+	OPTION_NOW,
+	OPTION_PEER,
+	OPTION_SECURE,
+	OPTION_SECURE_B,
+	OPTION_LIMIT,
+};
 
-/**
- * Parses long options, and leaves optind at the first of @p min to @p max other arguments.
- * @p values has an entry for each option, which gets its argument, or "" if it takes none.
- */
-bool command_parse(int argc, char **argv, const struct option *options, const char **values,
-		   int min, int max);
+struct option_form {
+	const char *name;  /**< With its two dashes. */
+	const char *value; /**< What the help calls its value, or NULL if it takes none. */
+};
 
-/** The suite called @p name; or NULL, after a complaint. */
-const struct macsec_suite *command_suite(const char *name);
+/** A command as the user gave it. Whatever was left out is NULL. */
+struct command_line {
+	const struct command *command;
+	const char *socket_path;
+	const char *arguments[COMMAND_MAX_ARGUMENTS];
+	const char *options[OPTION_LIMIT]; /**< Each one's value, or "" if it takes none. */
+};
+
+struct command {
+	const char *name;
+	const char *arguments[COMMAND_MAX_ARGUMENTS + 1]; /**< Optional ones last, in [brackets]. */
+	enum option_id options[COMMAND_MAX_OPTIONS + 1];
+	const char *help;
+	bool needs_daemon;
+	int (*run)(const struct command_line *line); /**< @return The exit status. */
+};
+
+extern const struct option_form option_forms[OPTION_LIMIT];
+
+/** In the order of the help, and ended by one without a name. */
+extern const struct command commands[];
+
+/* Each is in the file of its name. */
+int run_show(const struct command_line *line);
+int run_watch(const struct command_line *line);
+int run_reload(const struct command_line *line);
+int run_link_request(const struct command_line *line);
+int run_init(const struct command_line *line);
+int run_keygen(const struct command_line *line);
+int run_compare(const struct command_line *line);
+int run_export_linux(const struct command_line *line);
+int run_ciphers(const struct command_line *line);
 
 #endif

@@ -1,40 +1,13 @@
 /* macsecctl compare: pairs the links of two site files, and names what does not match. */
 #include "src/ctl/command.h"
+#include "src/ctl/fail.h"
 #include "src/ctl/mismatch.h"
+#include "src/ctl/pairing.h"
 
 struct site {
 	const char *path;
 	struct config *config;
 };
-
-static const struct link_config *closest(const struct link_config *link,
-					 const struct config *config)
-{
-	const struct link_config *best = NULL;
-	unsigned int most = 0;
-
-	for (size_t i = 0; i < config->link_count; i++) {
-		unsigned int score = kinship(link, &config->links[i]);
-
-		if (score > most) {
-			most = score;
-			best = &config->links[i];
-		}
-	}
-	return best;
-}
-
-/* Two links are ends of one if each is the other's closest, or if there are no others. */
-static const struct link_config *other_end(const struct link_config *link, const struct site *here,
-					   const struct site *there)
-{
-	if (here->config->link_count == 1 && there->config->link_count == 1)
-		return &there->config->links[0];
-
-	const struct link_config *other = closest(link, there->config);
-
-	return other && closest(other, here->config) == link ? other : NULL;
-}
 
 static size_t print_lone(const struct link_config *link, const struct site *here,
 			 const struct site *there)
@@ -45,25 +18,25 @@ static size_t print_lone(const struct link_config *link, const struct site *here
 	return 1;
 }
 
-static size_t compare_link(const struct link_config *link, const struct site *here,
-			   const struct site *there)
+static size_t compare_link(const struct pairing *pairing, const struct link_config *link,
+			   const struct site *a, const struct site *b)
 {
-	const struct link_config *other = other_end(link, here, there);
+	const struct link_config *other = pairing_other_end(pairing, a->config, link);
 
 	if (!other)
-		return print_lone(link, here, there);
-	return print_mismatches((struct link_end){here->path, link},
-				(struct link_end){there->path, other});
+		return print_lone(link, a, b);
+	return print_mismatches((struct link_end){a->path, link},
+				(struct link_end){b->path, other});
 }
 
-static size_t compare_all(const struct site *a, const struct site *b)
+static size_t compare_all(const struct pairing *pairing, const struct site *a, const struct site *b)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < a->config->link_count; i++)
-		count += compare_link(&a->config->links[i], a, b);
+		count += compare_link(pairing, &a->config->links[i], a, b);
 	for (size_t i = 0; i < b->config->link_count; i++)
-		if (!other_end(&b->config->links[i], b, a))
+		if (!pairing_other_end(pairing, b->config, &b->config->links[i]))
 			count += print_lone(&b->config->links[i], b, a);
 	return count;
 }
@@ -73,24 +46,28 @@ static int compare(const struct site *a, const struct site *b, const char *name)
 	const struct link_config *link = name ? config_find_link(a->config, name) : NULL;
 
 	if (name && !link)
-		return command_fail(EXIT_USAGE, "%s has no link \"%s\"", a->path, name);
-	if (link ? compare_link(link, a, b) : compare_all(a, b))
+		return fail(EXIT_USAGE, "%s has no link \"%s\"", a->path, name);
+
+	struct pairing *pairing = pairing_create(a->config, b->config);
+
+	if (!pairing)
+		return fail(EXIT_FAILURE, "out of memory");
+
+	size_t mismatches = link ? compare_link(pairing, link, a, b) : compare_all(pairing, a, b);
+
+	pairing_free(pairing);
+	if (mismatches)
 		return EXIT_FAILURE;
 	printf("%s and %s match\n", a->path, b->path);
 	return EXIT_SUCCESS;
 }
 
-int offline_compare(int argc, char **argv)
+int run_compare(const struct command_line *line)
 {
-	static const struct option options[] = {{"link", required_argument, NULL, 0}, {0}};
-	const char *name = NULL;
-
-	if (!command_parse(argc, argv, options, &name, 2, 2))
-		return EXIT_USAGE;
-
-	struct site a = {argv[optind], config_load(argv[optind], stderr)};
-	struct site b = {argv[optind + 1], config_load(argv[optind + 1], stderr)};
-	int status = a.config && b.config ? compare(&a, &b, name) : EXIT_USAGE;
+	struct site a = {line->arguments[0], config_load(line->arguments[0], stderr)};
+	struct site b = {line->arguments[1], config_load(line->arguments[1], stderr)};
+	int status =
+		a.config && b.config ? compare(&a, &b, line->options[OPTION_LINK]) : EXIT_USAGE;
 
 	config_free(a.config);
 	config_free(b.config);

@@ -8,25 +8,14 @@
 
 #include "src/common/array.h"
 #include "src/common/fingerprint.h"
+#include "src/config/config.h"
 #include "src/config/hex.h"
 #include "src/ctl/command.h"
+#include "src/ctl/fail.h"
 
 enum {
 	MACSEC_OVERHEAD = MACSEC_HEADROOM + MACSEC_TAILROOM,
 	VLAN_TAG_BYTES = 4,
-};
-
-enum option_index {
-	LINK,
-	DEV,
-	PEER,
-	OPTION_COUNT
-};
-
-static const struct option options[OPTION_COUNT + 1] = {
-	[LINK] = {"link", required_argument, NULL, 0},
-	[DEV] = {"dev", required_argument, NULL, 0},
-	[PEER] = {"peer", required_argument, NULL, 0},
 };
 
 static const char *const warnings[] = {
@@ -40,6 +29,7 @@ struct script {
 	size_t link_count;
 	const char *device; /* The Linux box's own port. */
 	bool has_peer;
+	const char *peer_name; /* If --peer is not an SCI. */
 	uint64_t peer;
 };
 
@@ -67,12 +57,26 @@ static void print_quoted(const char *text)
 	putchar('\'');
 }
 
+static void print_comment(const char *what, const char *name)
+{
+	printf("# %s ", what);
+	print_quoted(name);
+	putchar('\n');
+}
+
+static bool is_named_peer(const struct script *script, const struct sc_config *sc)
+{
+	if (script->peer_name)
+		return sc->name && strcmp(sc->name, script->peer_name) == 0;
+	return sc->sci == script->peer;
+}
+
 /* The channel that Linux will send on, or NULL. */
 static const struct sc_config *linux_channel(const struct script *script,
 					     const struct link_config *link)
 {
 	for (size_t i = 0; i < link->rx_count; i++)
-		if (script->has_peer ? link->rx[i].sci == script->peer : link->rx_count == 1)
+		if (script->has_peer ? is_named_peer(script, &link->rx[i]) : link->rx_count == 1)
 			return &link->rx[i];
 	return NULL;
 }
@@ -178,6 +182,8 @@ static void print_sa(const struct macsec_suite *suite, const struct macsec_sa_pa
 static void print_receiver(const struct macsec_suite *suite, const struct sc_config *sc,
 			   size_t number)
 {
+	if (sc->name)
+		print_comment("peer", sc->name);
 	printf("ip macsec add macsec%zu rx sci %016" PRIx64 " on\n", number, sc->sci);
 	for (size_t i = 0; i < sc->sa_count; i++) {
 		printf("ip macsec add macsec%zu rx sci %016" PRIx64, number, sc->sci);
@@ -190,9 +196,10 @@ static void print_link(const struct script *script, size_t number)
 	const struct link_config *link = &script->links[number];
 	const struct sc_config *own = linux_channel(script, link);
 
-	printf("\n# link ");
-	print_quoted(link->name);
 	putchar('\n');
+	print_comment("link", link->name);
+	if (own && own->name)
+		print_comment("this box is the peer", own->name);
 	print_vlans(script, link);
 	print_secy(script, link, own, number);
 	for (size_t i = 0; own && i < own->sa_count; i++) {
@@ -223,8 +230,8 @@ static int print_script(const struct script *script)
 		uint32_t inner_tag = link->secure.vlan_count == 2 ? VLAN_TAG_BYTES : 0;
 
 		if (problem)
-			return command_fail(EXIT_FAILURE, "link \"%s\" cannot be exported: %s",
-					    link->name, problem);
+			return fail(EXIT_FAILURE, "link \"%s\" cannot be exported: %s", link->name,
+				    problem);
 		mtu = MAX(mtu, link->mtu + MACSEC_OVERHEAD + inner_tag);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(warnings); i++) {
@@ -239,31 +246,34 @@ static int print_script(const struct script *script)
 	return EXIT_SUCCESS;
 }
 
-int offline_export_linux(int argc, char **argv)
+static int export_links(struct script *script, const struct config *config, const char *path,
+			const char *name)
 {
-	const char *values[OPTION_COUNT] = {[DEV] = "eth0"};
+	script->links = name ? config_find_link(config, name) : config->links;
+	script->link_count = name ? 1 : config->link_count;
+	if (!script->links)
+		return fail(EXIT_USAGE, "%s has no link \"%s\"", path, name);
+	if (script->peer_name && !linux_channel(script, &script->links[0]))
+		return fail(EXIT_USAGE,
+			    "--peer needs an SCI, such as 02:00:00:00:00:0b/1, or the name of a "
+			    "[[link.rx]] of link \"%s\"",
+			    script->links[0].name);
+	return print_script(script);
+}
 
-	if (!command_parse(argc, argv, options, values, 1, 1))
-		return EXIT_USAGE;
-
-	struct script script = {.device = values[DEV], .has_peer = values[PEER], .link_count = 1};
+int run_export_linux(const struct command_line *line)
+{
+	const char *path = line->arguments[0], *peer = line->options[OPTION_PEER];
+	struct script script = {.device = line->options[OPTION_DEV] ?: "eth0", .has_peer = peer};
 
 	if (!*script.device || strlen(script.device) >= IFNAMSIZ)
-		return command_fail(EXIT_USAGE, "--dev needs an interface's name, such as eth0");
-	if (script.has_peer && !sci_parse(values[PEER], strlen(values[PEER]), &script.peer))
-		return command_fail(EXIT_USAGE, "--peer needs an SCI, such as 02:00:00:00:00:0b/1");
+		return fail(EXIT_USAGE, "--dev needs an interface's name, such as eth0");
+	if (peer && !sci_parse(peer, strlen(peer), &script.peer))
+		script.peer_name = peer;
 
-	struct config *config = config_load(argv[optind], stderr);
-
-	if (!config)
-		return EXIT_USAGE;
-	script.links = values[LINK] ? config_find_link(config, values[LINK]) : config->links;
-	if (!values[LINK])
-		script.link_count = config->link_count;
-
-	int status = script.links ? print_script(&script)
-				  : command_fail(EXIT_USAGE, "%s has no link \"%s\"", argv[optind],
-						 values[LINK]);
+	struct config *config = config_load(path, stderr);
+	int status = config ? export_links(&script, config, path, line->options[OPTION_LINK])
+			    : EXIT_USAGE;
 
 	config_free(config);
 	return status;

@@ -5,31 +5,14 @@
 #include <unistd.h>
 
 #include "src/common/folder.h"
-#include "src/ctl/command.h"
-#include "src/ctl/keygen.h"
+#include "src/config/config.h"
+#include "src/ctl/cipher_option.h"
+#include "src/ctl/fail.h"
+#include "src/ctl/key_file.h"
 
 enum {
 	CKN_BYTES = 16,
 	MAX_FILES = 4,
-};
-
-enum option_index {
-	CIPHER,
-	MKA,
-	CLEAR,
-	SECURE,
-	CLEAR_B,
-	SECURE_B,
-	OPTION_COUNT
-};
-
-static const struct option options[OPTION_COUNT + 1] = {
-	[CIPHER] = {"cipher", required_argument, NULL, 0},
-	[MKA] = {"mka", no_argument, NULL, 0},
-	[CLEAR] = {"clear", required_argument, NULL, 0},
-	[SECURE] = {"secure", required_argument, NULL, 0},
-	[CLEAR_B] = {"clear-b", required_argument, NULL, 0},
-	[SECURE_B] = {"secure-b", required_argument, NULL, 0},
 };
 
 static const char cak_file[] = "wan.cak";
@@ -132,7 +115,7 @@ static int write_site(struct pair *pair, const struct site *site, const struct s
 	FILE *out = open_memstream(&text, &bytes);
 
 	if (!out)
-		return command_fail(EXIT_FAILURE, "out of memory");
+		return fail(EXIT_FAILURE, "out of memory");
 	print_site(out, pair, site, peer);
 
 	bool written = fclose(out) == 0 && write_new_file(path, 0644, text);
@@ -145,7 +128,7 @@ static int write_site(struct pair *pair, const struct site *site, const struct s
 	struct config *config = config_load(path, stderr);
 
 	if (!config)
-		return command_fail(EXIT_USAGE, "these options make a bad file, so none was kept");
+		return fail(EXIT_USAGE, "these options make a bad file, so none was kept");
 	config_free(config);
 	return EXIT_SUCCESS;
 }
@@ -155,10 +138,9 @@ static int write_pair(struct pair *pair)
 	struct site *a = &pair->sites[0], *b = &pair->sites[1];
 
 	if (strlen(pair->folder) > PATH_MAX - NAME_MAX)
-		return command_fail(EXIT_USAGE, "the folder's path is too long");
+		return fail(EXIT_USAGE, "the folder's path is too long");
 	if (!folder_create(pair->folder))
-		return command_fail(EXIT_FAILURE, "cannot create %s: %s", pair->folder,
-				    strerror(errno));
+		return fail(EXIT_FAILURE, "cannot create %s: %s", pair->folder, strerror(errno));
 	random_hex(&pair->ckn, CKN_BYTES);
 	random_hex(&a->salt, MACSEC_SALT_BYTES);
 	random_hex(&b->salt, MACSEC_SALT_BYTES);
@@ -185,23 +167,19 @@ static void print_next_steps(const struct pair *pair)
 	       pair->mka ? "the CAK" : "both keys", pair->sites[0].file);
 }
 
-int offline_init(int argc, char **argv)
+int run_init(const struct command_line *line)
 {
-	const char *values[OPTION_COUNT] = {
-		[CIPHER] = DEFAULT_CIPHER, [CLEAR] = "lan0", [SECURE] = "wan0"};
-
-	if (!command_parse(argc, argv, options, values, 0, 1))
-		return EXIT_USAGE;
-
+	const char *clear = line->options[OPTION_CLEAR] ?: "lan0";
+	const char *secure = line->options[OPTION_SECURE] ?: "wan0";
 	struct pair pair = {
-		.folder = argv[optind] ?: ".",
-		.suite = command_suite(values[CIPHER]),
-		.mka = values[MKA],
-		.sites[0] = {"site-a.toml", "02:00:00:00:00:0a/1", "a-to-b.key", 1,
-			     .clear = values[CLEAR], .secure = values[SECURE]},
+		.folder = line->arguments[0] ?: ".",
+		.suite = cipher_option(line),
+		.mka = line->options[OPTION_MKA],
+		.sites[0] = {"site-a.toml", "02:00:00:00:00:0a/1", "a-to-b.key", 1, .clear = clear,
+			     .secure = secure},
 		.sites[1] = {"site-b.toml", "02:00:00:00:00:0b/1", "b-to-a.key", 2,
-			     .clear = values[CLEAR_B] ?: values[CLEAR],
-			     .secure = values[SECURE_B] ?: values[SECURE]},
+			     .clear = line->options[OPTION_CLEAR_B] ?: clear,
+			     .secure = line->options[OPTION_SECURE_B] ?: secure},
 	};
 	int status = pair.suite ? write_pair(&pair) : EXIT_USAGE;
 

@@ -1,77 +1,12 @@
-#include "src/ctl/keygen.h"
+/* macsecctl keygen: one fresh key. */
+#include "src/ctl/cipher_option.h"
+#include "src/ctl/key_file.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <unistd.h>
-
-#include <sodium.h>
-
-#include "src/ctl/command.h"
-
-void random_hex(struct random_hex *hex, size_t bytes)
+int run_keygen(const struct command_line *line)
 {
-	uint8_t random[MACSEC_MAX_KEY_BYTES];
-
-	randombytes_buf(random, bytes);
-	sodium_bin2hex(hex->text, sizeof(hex->text), random, bytes);
-	sodium_memzero(random, sizeof(random));
-}
-
-static bool write_text(int fd, const char *text)
-{
-	for (ssize_t written; *text; text += written)
-		if ((written = TEMP_FAILURE_RETRY(write(fd, text, strlen(text)))) < 0)
-			return false;
-	return true;
-}
-
-bool write_new_file(const char *path, mode_t mode, const char *text)
-{
-	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-	bool written = fd >= 0 && write_text(fd, text) && fsync(fd) == 0;
-
-	if (!written && errno == EEXIST)
-		command_fail(EXIT_FAILURE,
-			     "%s exists, and is never overwritten; move it away, or "
-			     "choose another place",
-			     path);
-	else if (!written)
-		command_fail(EXIT_FAILURE, "cannot write %s: %s", path, strerror(errno));
-	if (fd >= 0)
-		close(fd);
-	if (fd >= 0 && !written)
-		unlink(path);
-	return written;
-}
-
-bool write_key_file(const char *path, size_t key_bytes)
-{
-	struct random_hex key = {0};
-
-	random_hex(&key, key_bytes);
-	key.text[2 * key_bytes] = '\n';
-
-	bool written =
-		path ? write_new_file(path, 0600, key.text) : write_text(STDOUT_FILENO, key.text);
-
-	if (!written && !path)
-		command_fail(EXIT_FAILURE, "cannot write the key: %s", strerror(errno));
-	sodium_memzero(&key, sizeof(key));
-	return written;
-}
-
-int offline_keygen(int argc, char **argv)
-{
-	static const struct option options[] = {{"cipher", required_argument, NULL, 0}, {0}};
-	const char *cipher = DEFAULT_CIPHER;
-
-	if (!command_parse(argc, argv, options, &cipher, 0, 1))
-		return EXIT_USAGE;
-
-	const struct macsec_suite *suite = command_suite(cipher);
+	const struct macsec_suite *suite = cipher_option(line);
 
 	if (!suite)
 		return EXIT_USAGE;
-	return write_key_file(argv[optind], suite->key_bytes) ? EXIT_SUCCESS : EXIT_FAILURE;
+	return write_key_file(line->arguments[0], suite->key_bytes) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -2,8 +2,10 @@ ctl_needs = [config_dep, jansson]
 ctl_dep = declare_dependency(
   link_with: static_library(
     'ctl',
-    'call.c', 'ciphers.c', 'client.c', 'command.c', 'compare.c', 'export_linux.c', 'init.c',
-    'keygen.c', 'mismatch.c', 'show.c', 'watch.c',
+    'cipher_option.c', 'ciphers.c', 'client.c', 'commands.c', 'compare.c', 'export_linux.c',
+    'fail.c', 'init.c', 'key_file.c', 'keygen.c', 'link_request.c', 'lookup.c', 'mismatch.c',
+    'pairing.c', 'parser.c', 'reload.c', 'show.c', 'status_brief.c', 'status_fields.c',
+    'status_full.c', 'usage.c', 'watch.c',
     dependencies: ctl_needs,
   ),
   dependencies: ctl_needs,

@@ -7,6 +7,7 @@
 #include <sodium.h>
 
 #include "src/common/fingerprint.h"
+#include "src/ctl/lookup.h"
 
 /* Two ends, in either order. Where direction matters, a sends and b receives. */
 struct ends {
@@ -71,39 +72,6 @@ static void expect_same(const struct ends *ends, const char *what, const char *a
 			 ends->a.path, b, ends->b.path);
 }
 
-static const struct sc_config *find_peer(const struct link_config *link, uint64_t sci)
-{
-	for (size_t i = 0; i < link->rx_count; i++)
-		if (link->rx[i].sci == sci)
-			return &link->rx[i];
-	return NULL;
-}
-
-static const struct macsec_sa_params *find_an(const struct sc_config *sc, uint32_t an)
-{
-	for (size_t i = 0; i < sc->sa_count; i++)
-		if (sc->sas[i].an == an)
-			return &sc->sas[i];
-	return NULL;
-}
-
-static const struct macsec_sa_params *find_key(const struct sc_config *sc, const uint8_t *key)
-{
-	for (size_t i = 0; i < sc->sa_count; i++)
-		if (sodium_memcmp(sc->sas[i].key, key, MACSEC_MAX_KEY_BYTES) == 0)
-			return &sc->sas[i];
-	return NULL;
-}
-
-static const struct cak_config *find_ckn(const struct mka_config *mka, const struct cak_config *key)
-{
-	for (size_t i = 0; i < mka->key_count; i++)
-		if (mka->keys[i].ckn_bytes == key->ckn_bytes &&
-		    memcmp(mka->keys[i].ckn, key->ckn, key->ckn_bytes) == 0)
-			return &mka->keys[i];
-	return NULL;
-}
-
 static bool is_salted(const struct link_config *link)
 {
 	return link->secy.suite->nonce == MACSEC_NONCE_SALTED_SSCI_PN;
@@ -138,7 +106,7 @@ static void compare_sa(const struct ends *ends, const struct macsec_sa_params *t
 static void compare_channel(const struct ends *ends)
 {
 	const struct link_config *a = ends->a.link, *b = ends->b.link;
-	const struct sc_config *peer = find_peer(b, a->tx.sci);
+	const struct sc_config *peer = config_find_peer(b, a->tx.sci);
 
 	if (!a->tx.sa_count) {
 		if (b->rx_count)
@@ -148,9 +116,9 @@ static void compare_channel(const struct ends *ends)
 	}
 	if (!peer && b->rx_count == 1) {
 		peer = &b->rx[0];
-		mismatch(ends, "%s sends as sci %s, but %s expects %s; make them the same",
+		mismatch(ends, "%s sends as sci %s, but %s expects %s%s%s; make them the same",
 			 ends->a.path, sci_text(a->tx.sci).text, ends->b.path,
-			 sci_text(peer->sci).text);
+			 sci_text(peer->sci).text, peer->name ? " from " : "", peer->name ?: "");
 	} else if (!peer) {
 		mismatch(ends, "%s sends as sci %s, but %s has no [[link.rx]] for it; add one",
 			 ends->a.path, sci_text(a->tx.sci).text, ends->b.path);
@@ -305,33 +273,4 @@ size_t print_mismatches(struct link_end a, struct link_end b)
 	compare_direction(&forward);
 	compare_direction(&backward);
 	return count;
-}
-
-/* A key belongs to one link, so it says more than a name, and a name more than an SCI. */
-enum {
-	SHARED_SCI = 1,
-	SHARED_NAME = 4,
-	SHARED_KEY = 8
-};
-
-static unsigned int kinship_one_way(const struct link_config *a, const struct link_config *b)
-{
-	const struct sc_config *peer = find_peer(b, a->tx.sci);
-
-	for (size_t i = 0; a->mka && b->mka && i < a->mka->key_count; i++) {
-		const struct cak_config *key = &a->mka->keys[i], *other = find_ckn(b->mka, key);
-
-		if (other && sodium_memcmp(key->cak, other->cak, sizeof(key->cak)) == 0)
-			return SHARED_KEY;
-	}
-	for (size_t i = 0; peer && i < a->tx.sa_count; i++)
-		if (find_key(peer, a->tx.sas[i].key))
-			return SHARED_KEY;
-	return peer ? SHARED_SCI : 0;
-}
-
-unsigned int kinship(const struct link_config *a, const struct link_config *b)
-{
-	return kinship_one_way(a, b) + kinship_one_way(b, a) +
-	       (strcmp(a->name, b->name) == 0 ? SHARED_NAME : 0);
 }

@@ -12,7 +12,4 @@ struct link_end {
 /** Prints a line for each, with fingerprints in place of keys. @return How many there were. */
 size_t print_mismatches(struct link_end a, struct link_end b);
 
-/** How much suggests that two links are ends of one: 0 if nothing does. */
-unsigned int kinship(const struct link_config *a, const struct link_config *b);
-
 #endif

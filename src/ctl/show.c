@@ -1,252 +1,30 @@
-#include "src/ctl/show.h"
+/* macsecctl show: the daemon's status document, in one of three forms. */
+#include "src/ctl/client.h"
+#include "src/ctl/status_brief.h"
+#include "src/ctl/status_full.h"
+#include "src/ctl/usage.h"
 
-#include <string.h>
-
-#include "src/common/array.h"
-#include "src/common/escape.h"
-#include "src/common/field.h"
-#include "src/common/text.h"
-
-enum {
-	LINE_COLUMNS = 100,
-	MAX_TABLE_COLUMNS = 16,
-};
-
-/* Any other counter appears once it has counted something. */
-static const char always_shown[] =
-	" OutPktsEncrypted OutPktsProtected OutPktsUntagged OutPktsTooLong OutPktsQueueFull"
-	" OutOctetsEncrypted OutOctetsProtected InPktsOK InPktsLate InPktsNotValid InPktsNoTag"
-	" InPktsBadTag InPktsNoSAError InPktsQueueFull InOctetsDecrypted InOctetsValidated"
-	" rx_frames rx_missed rx_no_buffer rx_errors tx_frames tx_errors mkpdus_sent"
-	" mkpdus_accepted ";
-
-struct table {
-	FILE *out;
-	int indent;
-	int width;
-	size_t count;
-	struct {
-		const char *name;
-		long long value;
-		int width;
-	} columns[MAX_TABLE_COLUMNS];
-};
-
-struct shown shown(const json_t *object, const char *key)
+int run_show(const struct command_line *line)
 {
-	struct shown result;
+	const bool brief = line->options[OPTION_BRIEF], json = line->options[OPTION_JSON];
 
-	escape_controls(result.text, sizeof(result.text), field_text(object, key));
-	return result;
-}
+	if (brief && json)
+		return usage_error(line->command, "--brief and --json are two forms; choose one");
 
-static struct short_text duration(const json_t *seconds)
-{
-	static const struct {
-		const char *name;
-		double seconds;
-	} units[] = {
-		{"years", 365.25 * 86400}, {"days", 86400}, {"h", 3600}, {"min", 60}, {"s", 1}};
-	double value = json_number_value(seconds);
-	struct short_text result = {"over 1000 years"};
-	size_t i = 0;
+	json_t *reply = client_ask(line->socket_path,
+				   (struct client_request){"show", .link = line->arguments[0]});
 
-	while (i + 1 < ARRAY_SIZE(units) && value < 2 * units[i].seconds)
-		i++;
-	if (value <= 1000 * units[0].seconds)
-		snprintf(result.text, sizeof(result.text), "%.0f %s", value / units[i].seconds,
-			 units[i].name);
-	return result;
-}
+	if (!reply)
+		return EXIT_FAILURE;
 
-static void flush_table(struct table *table)
-{
-	if (table->count == 0)
-		return;
-	fprintf(table->out, "%*sstats:", table->indent, "");
-	for (size_t i = 0; i < table->count; i++)
-		fprintf(table->out, " %*s", table->columns[i].width, table->columns[i].name);
-	fprintf(table->out, "\n%*s      ", table->indent, "");
-	for (size_t i = 0; i < table->count; i++)
-		fprintf(table->out, " %*lld", table->columns[i].width, table->columns[i].value);
-	fputc('\n', table->out);
-	table->count = 0;
-	table->width = 0;
-}
+	const json_t *status = json_object_get(reply, "status");
 
-static void add_column(struct table *table, const char *name, long long value)
-{
-	int digits = snprintf(NULL, 0, "%lld", value);
-	int width = digits > (int)strlen(name) ? digits : (int)strlen(name);
-
-	if (table->count == MAX_TABLE_COLUMNS ||
-	    table->indent + (int)strlen("stats: ") + table->width + width > LINE_COLUMNS)
-		flush_table(table);
-	table->columns[table->count].name = name;
-	table->columns[table->count].value = value;
-	table->columns[table->count++].width = width;
-	table->width += 1 + width;
-}
-
-/* Prints the counters whose names hold @p part. */
-static void show_counters(json_t *counters, const char *part, int indent, FILE *out)
-{
-	struct table table = {.out = out, .indent = indent};
-	const char *name;
-	const json_t *count;
-	char word[64];
-
-	json_object_foreach(counters, name, count) {
-		snprintf(word, sizeof(word), " %s ", name);
-		if (strstr(word, part) && (json_integer_value(count) || strstr(always_shown, word)))
-			add_column(&table, name, json_integer_value(count));
-	}
-	flush_table(&table);
-}
-
-void show_diagnoses(const json_t *owner, const char *prefix, FILE *out)
-{
-	const json_t *diagnosis;
-	size_t i;
-
-	json_array_foreach(json_object_get(owner, "diagnoses"), i, diagnosis) {
-		long long frames = field_integer(diagnosis, "frames");
-
-		fprintf(out, "%sproblem: %s", prefix, shown(diagnosis, "text").text);
-		if (frames > 0)
-			fprintf(out, " [%lld frame%s]", frames, frames == 1 ? "" : "s");
-		fputc('\n', out);
-	}
-}
-
-static void show_sa(const json_t *sa, const char *state, FILE *out)
-{
-	const json_t *time_left = json_object_get(sa, "pn_exhaustion_seconds");
-
-	fprintf(out, "        %lld: PN %s, state %s", field_integer(sa, "an"),
-		field_text(sa, "next_pn"), state);
-	if (json_object_get(sa, "ssci"))
-		fprintf(out, ", SSCI %lld", field_integer(sa, "ssci"));
-	if (json_object_get(sa, "fingerprint"))
-		fprintf(out, ", key fingerprint %s", field_text(sa, "fingerprint"));
-	if (json_is_number(time_left) && field_flag(sa, "active"))
-		fprintf(out, ", PNs last %s", duration(time_left).text);
-	fputc('\n', out);
-	show_counters(json_object_get(sa, "counters"), "Pkts", 8, out);
-}
-
-static void show_tx(const json_t *link, FILE *out)
-{
-	const json_t *time_left = json_object_get(link, "pn_exhaustion_seconds");
-	const json_t *sas = json_object_get(link, "tx");
-	const json_t *sa;
-	size_t i;
-
-	fprintf(out, "    TXSC: %s", field_text(link, "sci"));
-	json_array_foreach(sas, i, sa) {
-		if (field_flag(sa, "active"))
-			fprintf(out, " on SA %lld", field_integer(sa, "an"));
-	}
-	if (json_is_number(time_left))
-		fprintf(out, ", PN exhaustion in %s", duration(time_left).text);
-	else if (time_left)
-		fputs(", PN exhaustion never while idle", out);
-	fputc('\n', out);
-	json_array_foreach(sas, i, sa)
-		show_sa(sa,
-			field_flag(sa, "exhausted") ? "exhausted"
-			: field_flag(sa, "active")  ? "on"
-						    : "standby",
-			out);
-}
-
-/* The SAs are listed in the order of their SCs. */
-static void show_rx(const json_t *link, FILE *out)
-{
-	const json_t *sas = json_object_get(link, "rx");
-	const json_t *sc;
-	size_t next_sa = 0;
-	size_t i;
-
-	json_array_foreach(json_object_get(link, "rx_scs"), i, sc) {
-		const char *sci = field_text(sc, "sci");
-
-		fprintf(out, "    RXSC: %s\n", sci);
-		show_counters(json_object_get(sc, "counters"), "", 4, out);
-		while (*sci && strcmp(field_text(json_array_get(sas, next_sa), "sci"), sci) == 0)
-			show_sa(json_array_get(sas, next_sa++), "on", out);
-	}
-}
-
-static void show_mka(const json_t *mka, FILE *out)
-{
-	const json_t *item;
-	size_t i;
-
-	fprintf(out, "    MKA: %s", field_text(mka, "state"));
-	if (*field_text(mka, "key_server"))
-		fprintf(out, ", key server %s%s", field_text(mka, "key_server"),
-			field_flag(mka, "is_key_server") ? " (this end)" : "");
-	if (field_integer(mka, "key_number"))
-		fprintf(out, ", key number %lld", field_integer(mka, "key_number"));
-	fputc('\n', out);
-	show_counters(json_object_get(mka, "counters"), "", 4, out);
-	json_array_foreach(json_object_get(mka, "keys"), i, item)
-		fprintf(out, "        CKN %s: %s%s\n", field_text(item, "ckn"),
-			field_text(item, "state"),
-			field_flag(item, "fallback") ? ", fallback" : "");
-	json_array_foreach(json_object_get(mka, "peers"), i, item)
-		fprintf(out, "        peer %s: %s, priority %lld, member %s\n",
-			field_text(item, "sci"), field_flag(item, "live") ? "live" : "potential",
-			field_integer(item, "priority"), field_text(item, "member_id"));
-}
-
-static void show_settings(const json_t *link, FILE *out)
-{
-	static const char *const switches[] = {"protect",     "encrypt", "send_sci",
-					       "end_station", "scb",     "replay"};
-
-	fputs("   ", out);
-	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
-		fprintf(out, " %s %s", switches[i], field_flag(link, switches[i]) ? "on" : "off");
-	fprintf(out, " window %lld validate %s\n", field_integer(link, "window"),
-		field_text(link, "validate"));
-	fprintf(out, "    cipher suite: %s, kernel %s, offset %lld, mtu %lld (usable %lld)\n",
-		field_text(link, "cipher"), field_text(link, "kernel"),
-		field_integer(link, "offset"), field_integer(link, "mtu"),
-		field_integer(link, "usable_mtu"));
-}
-
-static void show_link(const json_t *link, FILE *out)
-{
-	fprintf(out, "%s: %s, %s to %s\n", shown(link, "name").text,
-		field_flag(link, "secure") ? "up" : "down", shown(link, "clear_port").text,
-		shown(link, "secure_port").text);
-	show_diagnoses(link, "    ", out);
-	show_settings(link, out);
-	show_counters(json_object_get(link, "counters"), " Out", 4, out);
-	show_counters(json_object_get(link, "counters"), " In", 4, out);
-	if (json_object_get(link, "mka"))
-		show_mka(json_object_get(link, "mka"), out);
-	show_tx(link, out);
-	show_rx(link, out);
-}
-
-void show_status(const json_t *status, FILE *out)
-{
-	json_t *item;
-	size_t i;
-
-	fprintf(out, "macsecd %s, running for %s\n", field_text(status, "version"),
-		duration(json_object_get(status, "uptime_seconds")).text);
-	show_diagnoses(status, "    ", out);
-	json_array_foreach(json_object_get(status, "links"), i, item)
-		show_link(item, out);
-	json_array_foreach(json_object_get(status, "ports"), i, item) {
-		fprintf(out, "%s: carrier %s%s\n", shown(item, "name").text,
-			field_flag(item, "carrier") ? "on" : "off",
-			field_flag(item, "held_down") ? ", held down by link-loss forwarding" : "");
-		show_counters(item, " rx_", 4, out);
-		show_counters(item, " tx_", 4, out);
-	}
+	client_print_out(reply);
+	if (status && json)
+		client_print_json(status);
+	else if (status && brief)
+		print_brief_status(status, stdout);
+	else if (status)
+		print_full_status(status, stdout);
+	return client_finish(reply);
 }

@@ -124,6 +124,23 @@ def test_the_man_pages_are_sound_and_name_every_option(installed):
         assert options and [option for option in options if option not in page] == []
 
 
+def test_the_help_and_the_man_page_give_each_command_the_same_options(installed):
+    def options_by_command(text, start):
+        _, *parts = re.split(start, text)
+        return {part.split()[0]: set(re.findall(r"--[a-z-]+", part)) for part in parts}
+
+    prefix = prefix_in(installed)
+    summary = run(prefix / "bin/macsecctl", "--help").split("\nOptions:")[0]
+    page = run(
+        "groff", "-man", "-Tascii", "-P-cbou", "-rHY=0", prefix / "share/man/man8/macsecctl.8"
+    )
+    sections = re.findall(r"(?ms)^COMMANDS.*?\n(.*?)(?=^\S)", page)
+    entries = "\n".join(sections)
+    in_help = options_by_command(summary, r"(?m)^  (?=[a-z])")
+    assert len(in_help) >= 10
+    assert options_by_command(entries, r"(?m)^ {7}(?=[a-z])") == in_help
+
+
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
@@ -131,6 +148,8 @@ def test_the_man_pages_are_sound_and_name_every_option(installed):
         ("macsecctl -s socket ke", "keygen"),
         ("macsecctl init --m", "--mka"),
         ("macsecctl show --m", ""),
+        ("macsecctl show --", "--brief --help --json --socket --version"),
+        ("macsecctl reload --", "--dry-run --help --json --now --socket --version"),
         ("macsecctl keygen --cipher gcm-aes-x", "gcm-aes-xpn-128 gcm-aes-xpn-256"),
         ("macsecd --c", "--check --config"),
         ("macsec-bench ke", "kernels"),

@@ -178,6 +178,34 @@ def test_compare_pairs_links_by_their_keys(ctl, write):
     ctl("compare", "--link", "none", hub, spoke, status=2)
 
 
+def test_compare_falls_back_on_names_and_then_scis(ctl, write):
+    def end(name, number, keys, peer=SCI_B):
+        ports = {side: port | {"vlan": number} for side, port in PORTS.items()}
+        return changed(link(name=keys), "rx.0.sci", peer) | ports | {"name": name}
+
+    # No key matches. Every link of "a" sends as SCI_A, which every link of "b" expects.
+    far = "0200000000090001"
+    a = write(
+        "a",
+        end("one way", 1, "k1", "0200000000080001"),
+        end("both", 2, "k2", far),
+        end("named", 3, "k3"),
+    )
+    b = write("b", mirror(end("named", 3, "k4")), mirror(end("x", 2, "k5", far)))
+    lines = ctl("compare", a, b, status=1).stdout.splitlines()
+    assert [(line.split('"')[1], "key fingerprint" in line) for line in lines] == [
+        ("one way", False),
+        *[("both", True)] * 2,
+        *[("named", True)] * 2,
+    ]
+
+
+def test_compare_names_the_peer_that_it_expects(ctl, write):
+    other = changed(changed(mirror(link()), "rx.0.name", "hub"), "rx.0.sci", "0200000000010002")
+    report = ctl("compare", write("a", link()), write("b", other), status=1).stdout
+    assert "b expects 02:00:00:00:00:01/2 from hub;" in report
+
+
 def commands_of(script, folder):
     """The arguments that `ip` gets when a shell runs the script."""
     (folder / "ip").write_text('#!/bin/sh\nprintf "%s\\t" "$@"; echo\n')
@@ -216,6 +244,17 @@ def test_export_linux_keeps_names_as_text(ctl, write, tmp_path):
     assert (outer[3], outer[-3:]) == ("a'$(>made)", ["802.1ad", "id", "5"])
     assert (inner[3], inner[-1], secy[3]) == (outer[5], "6", inner[5])
     assert not (tmp_path / "made").exists()
+
+
+def test_export_linux_takes_a_peer_by_name(ctl, write, tmp_path):
+    group = changed(link(), "rx.0.name", "$(>made) \\")
+    group["rx"].append({"name": "box", "sci": "0200000000030001", "sa": [sa("c")]})
+    script = ctl("export-linux", "--peer", "box", write("site", group)).stdout
+    assert script == ctl("export-linux", "--peer", "0200000000030001", "site").stdout
+    assert "# peer '$(>made) \\'\n" in script
+    assert ["macsec", "add", "macsec0", "rx", "sci", SCI_B, "on"] in commands_of(script, tmp_path)
+    assert not (tmp_path / "made").exists()
+    assert "--peer needs" in ctl("export-linux", "--peer", "none", "site", status=2).stderr
 
 
 def test_export_linux_refuses_what_linux_cannot_do(ctl, write):

@@ -1,6 +1,6 @@
 /* Fresh keys, and the private files that hold them. */
-#ifndef MACSECD_CTL_KEYGEN_H
-#define MACSECD_CTL_KEYGEN_H
+#ifndef MACSECD_CTL_KEY_FILE_H
+#define MACSECD_CTL_KEY_FILE_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,0 +1,102 @@
+/* Every command and option. The parser, the help and bash completion all follow these tables. */
+#include "src/common/array.h"
+#include "src/ctl/command.h"
+
+const struct option_form option_forms[OPTION_LIMIT] = {
+	[OPTION_BRIEF] = {"--brief", NULL},
+	[OPTION_CIPHER] = {"--cipher", "NAME"},
+	[OPTION_CLEAR] = {"--clear", "PORT"},
+	[OPTION_CLEAR_B] = {"--clear-b", "PORT"},
+	[OPTION_COUNT] = {"--count", "N"},
+	[OPTION_DEV] = {"--dev", "INTERFACE"},
+	[OPTION_DRY_RUN] = {"--dry-run", NULL},
+	[OPTION_INTERVAL] = {"--interval", "SECONDS"},
+	[OPTION_JSON] = {"--json", NULL},
+	[OPTION_LINK] = {"--link", "NAME"},
+	[OPTION_MKA] = {"--mka", NULL},
+	[OPTION_NOW] = {"--now", NULL},
+	[OPTION_PEER] = {"--peer", "SCI|NAME"},
+	[OPTION_SECURE] = {"--secure", "PORT"},
+	[OPTION_SECURE_B] = {"--secure-b", "PORT"},
+};
+
+const struct command commands[] = {
+	{
+		.name = "show",
+		.arguments = {"[LINK]"},
+		.options = {OPTION_BRIEF, OPTION_JSON},
+		.help = "links, keys in use, counters, and what is wrong; --brief gives one line "
+			"for each link",
+		.needs_daemon = true,
+		.run = run_show,
+	},
+	{
+		.name = "watch",
+		.options = {OPTION_INTERVAL, OPTION_COUNT},
+		.help = "live rates",
+		.needs_daemon = true,
+		.run = run_watch,
+	},
+	{
+		.name = "reload",
+		.options = {OPTION_DRY_RUN, OPTION_NOW, OPTION_JSON},
+		.help = "apply the daemon's site file again, all or nothing; --dry-run only says "
+			"what would change; --now ends removed keys without waiting for their "
+			"successors",
+		.needs_daemon = true,
+		.run = run_reload,
+	},
+	{
+		.name = "rekey",
+		.arguments = {"LINK"},
+		.help = "move to the next key",
+		.needs_daemon = true,
+		.run = run_link_request,
+	},
+	{
+		.name = "reset-rx",
+		.arguments = {"LINK"},
+		.help = "accept a peer that has restarted its packet numbers",
+		.needs_daemon = true,
+		.run = run_link_request,
+	},
+	{
+		.name = "init",
+		.arguments = {"[FOLDER]"},
+		.options = {OPTION_CIPHER, OPTION_MKA, OPTION_CLEAR, OPTION_SECURE, OPTION_CLEAR_B,
+			    OPTION_SECURE_B},
+		.help = "write site-a.toml and site-b.toml with fresh keys; a PORT is an "
+			"interface, a PCI address, or KIND=DEVICE such as xdp=eth1",
+		.run = run_init,
+	},
+	{
+		.name = "keygen",
+		.arguments = {"[FILE]"},
+		.options = {OPTION_CIPHER},
+		.help = "print a fresh key, or write it to a new private file",
+		.run = run_keygen,
+	},
+	{
+		.name = "compare",
+		.arguments = {"A.toml", "B.toml"},
+		.options = {OPTION_LINK},
+		.help = "name every mismatch between two ends",
+		.run = run_compare,
+	},
+	{
+		.name = "export-linux",
+		.arguments = {"SITE.toml"},
+		.options = {OPTION_LINK, OPTION_DEV, OPTION_PEER},
+		.help = "print the `ip macsec` commands for a Linux peer",
+		.run = run_export_linux,
+	},
+	{
+		.name = "ciphers",
+		.options = {OPTION_JSON},
+		.help = "list the cipher suites, and their kernels on this CPU",
+		.run = run_ciphers,
+	},
+	{0},
+};
+
+_Static_assert(ARRAY_SIZE(commands) <= COMMAND_LIMIT, "raise COMMAND_LIMIT");
