@@ -45,6 +45,33 @@ def test_every_key_is_documented():
         assert set(keys) - set(re.findall(r"\w+", document)) == set()
 
 
+def test_every_limit_is_documented():
+    rows = {
+        "FILE_BYTES": "Site file",
+        "LINES": "Site file",
+        "LINE_BYTES": "One line",
+        "KEY_FILE_BYTES": "Key file",
+        "WORKERS": "Workers",
+        "EAL_ARGUMENTS": "`eal`",
+        "LINKS": "Links",
+        "NAME_BYTES": "The name",
+        "RX_SCS": "Peers",
+        "CAKS": "CAKs",
+        "MTU": "`mtu`",
+        "BYPASS": "`bypass`",
+        "VLANS": "`vlan`",
+        "CKN_BYTES": "`ckn`",
+        "CAK_BYTES": "CAK |",
+    }
+    source = (ROOT / "src/config/config.h").read_text()
+    limits = dict(re.findall(r"CONFIG_MAX_(\w+) = ([^,]+),", source))
+    table = REFERENCE.split("## Limits")[1].splitlines()
+    assert set(limits) == set(rows)
+    for name, value in limits.items():
+        (row,) = (line for line in table if line.startswith(f"| {rows[name]}"))
+        assert re.search(rf"\b{value.replace(' << 20', ' MiB')}\b", row.replace(",", "")), name
+
+
 @pytest.mark.parametrize("options", [["--check"], []], ids=["check", "start"])
 def test_every_fault_has_a_place_and_no_key_is_shown(options, tmp_path):
     site = tmp_path / "site.toml"

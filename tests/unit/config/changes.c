@@ -279,7 +279,7 @@ static void name_fingerprints(char *text)
 
 #define OURS "02:00:00:00:00:0a/1"
 #define PEER "02:00:00:00:00:0b/1"
-#define NAMED(name) "[[link.rx]]\n", "[[link.rx]]\nname = '" name "'\n"
+#define NAMED(name) "[[link.rx]]\n", ("[[link.rx]]\nname = '" name "'\n")
 #define SA_2 "[[link.tx.sa]]\nan = 2\nkey = '" KEY_C "'\n"
 #define SA_2_FIRST "[[link.tx.sa]]\n", SA_2 "[[link.tx.sa]]\n"
 #define PEER_C "[[link.rx]]\nname = 'c'\nsci = '02:00:00:00:00:0c/1'\n"

@@ -33,7 +33,8 @@ static struct config *load_repeated(const char *head, void (*print)(FILE *, size
 	return config;
 }
 
-static void expect_limit(const char *head, void (*print)(FILE *, size_t), size_t limit)
+static void expect_limit(const char *head, void (*print)(FILE *, size_t), size_t limit,
+			 const char *words)
 {
 	struct config *config = load_repeated(head, print, limit);
 
@@ -41,7 +42,7 @@ static void expect_limit(const char *head, void (*print)(FILE *, size_t), size_t
 		fail_msg("%s", site_report);
 	config_free(config);
 	assert_null(load_repeated(head, print, limit + 1));
-	assert_non_null(strstr(site_report, "limit"));
+	assert_non_null(strstr(site_report, words));
 }
 
 static void print_peer(FILE *out, size_t i)
@@ -56,6 +57,11 @@ static void print_link(FILE *out, size_t i)
 		"%zu] }\n"
 		"cipher = 'gcm-aes-128'\nmka.key = { ckn = '01', cak = '%032zx' }\n",
 		i, i, i / 100 + 1, i % 100 + 1, i);
+}
+
+static void print_cak(FILE *out, size_t i)
+{
+	fprintf(out, "[[link.mka.key]]\nckn = '%02zx'\ncak = '%032zx'\n", i, i);
 }
 
 static const char *filler;
@@ -73,14 +79,106 @@ static void print_unknown_key(FILE *out, size_t i)
 
 TEST(each_limit_is_exact)
 {
-	expect_limit(HEAD("gcm-aes-128"), print_peer, CONFIG_MAX_RX_SCS);
-	expect_limit("", print_link, CONFIG_MAX_LINKS);
+	expect_limit(HEAD("gcm-aes-128"), print_peer, CONFIG_MAX_RX_SCS,
+		     "rx has 16385 entries, and the limit is 16384");
+	expect_limit("", print_link, CONFIG_MAX_LINKS,
+		     "link has 4097 entries, and the limit is 4096");
+	expect_limit(HEAD("gcm-aes-128"), print_cak, CONFIG_MAX_CAKS,
+		     "key has 65 entries, and the limit is 64");
 	filler = " ";
-	expect_limit(XPN_SITE, print_filler, CONFIG_MAX_LINE_BYTES);
+	expect_limit(XPN_SITE, print_filler, CONFIG_MAX_LINE_BYTES, "limit of 8192 bytes");
 	filler = "\n";
-	expect_limit(HEAD("gcm-aes-128") TX, print_filler, CONFIG_MAX_LINES - 12);
+	expect_limit(HEAD("gcm-aes-128") TX, print_filler, CONFIG_MAX_LINES - 12,
+		     "limit of 500000 lines");
 	filler = "#,,,,,,,,,,\n";
-	expect_limit(XPN_SITE, print_filler, 50000);
+	expect_limit(XPN_SITE, print_filler, 50000, "limit of 500000 commas");
+}
+
+static void print_number(FILE *out, size_t i)
+{
+	fprintf(out, "%zu,", i + 1);
+}
+
+static void print_ethertype(FILE *out, size_t i)
+{
+	fprintf(out, "%zu,", 0xa000 + i);
+}
+
+static void print_word(FILE *out, size_t i)
+{
+	fprintf(out, "'-%zu',", i);
+}
+
+static void print_letter(FILE *out, size_t i)
+{
+	fputc(i % 2 ? 'x' : 'y', out);
+}
+
+static void print_byte(FILE *out, size_t i)
+{
+	fprintf(out, "%02zx", i);
+}
+
+TEST(each_limit_on_a_value_is_exact)
+{
+	static const struct {
+		const char *site, *old, *before, *after;
+		void (*print)(FILE *, size_t);
+		size_t limit;
+		const char *words;
+	} cases[] = {
+		{MKA_SITE, "#daemon", "daemon.workers = [", "]", print_number, CONFIG_MAX_WORKERS,
+		 "workers has 65 entries, and the limit is 64"},
+		{MKA_SITE, "#daemon", "daemon.eal = [", "]", print_word, CONFIG_MAX_EAL_ARGUMENTS,
+		 "eal has 65 entries, and the limit is 64"},
+		{MKA_SITE, "#link", "bypass = [", "]", print_ethertype, CONFIG_MAX_BYPASS,
+		 "bypass has 17 entries, and the limit is 16"},
+		{MKA_SITE, "'lan0'", "'lan0', vlan = [", "]", print_number, CONFIG_MAX_VLANS,
+		 "vlan has 3 entries, and the limit is 2"},
+		{MKA_SITE, "'wan'", "'", "'", print_letter, CONFIG_MAX_NAME_BYTES,
+		 "name is longer than 128 bytes"},
+		{XPN_SITE, "[[link.rx]]", "[[link.rx]]\nname = '", "'", print_letter,
+		 CONFIG_MAX_NAME_BYTES, "name is longer than 128 bytes"},
+		{MKA_SITE, "'01'", "'", "'", print_byte, CONFIG_MAX_CKN_BYTES,
+		 "ckn has 66 hex digits; give it an even number from 2 to 64"},
+		{MKA_SITE, KEY_A, "", "", print_byte, CONFIG_MAX_CAK_BYTES, "a CAK needs 32 or 64"},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		for (size_t count = cases[i].limit; count <= cases[i].limit + 1; count++) {
+			char text[1024];
+			FILE *out = fmemopen(text, sizeof(text), "w");
+
+			fputs(cases[i].before, out);
+			for (size_t j = 0; j < count; j++)
+				cases[i].print(out, j);
+			fputs(cases[i].after, out);
+			fclose(out);
+
+			struct config *config = site_load(cases[i].site, EDITS(cases[i].old, text));
+
+			if (count == cases[i].limit
+				    ? !config
+				    : config || !strstr(site_report, cases[i].words))
+				fail_msg("%s, with %zu: %s", cases[i].words, count, site_report);
+			config_free(config);
+		}
+	}
+	config_free(site_accept(MKA_SITE, EDITS("#link", "mtu = 9000")));
+	site_refuse(MKA_SITE, EDITS("#link", "mtu = ^9001"),
+		    "mtu must be a whole number from 68 to 9000");
+}
+
+TEST(a_key_file_has_a_limit)
+{
+	char text[CONFIG_MAX_KEY_FILE_BYTES + 2];
+
+	snprintf(text, sizeof(text), "%-*s", CONFIG_MAX_KEY_FILE_BYTES + 1, KEY_A);
+	site_write("k", 0600, text, CONFIG_MAX_KEY_FILE_BYTES);
+	config_free(site_accept(MKA_SITE, EDITS("cak =", "cak_file = 'k' #")));
+	site_write("k", 0600, text, CONFIG_MAX_KEY_FILE_BYTES + 1);
+	site_refuse(MKA_SITE, EDITS("cak =", "cak_file = ^'k' #"),
+		    "cak_file k is larger than the limit of 4096 bytes");
 }
 
 TEST(files_that_are_no_site_files)
@@ -88,7 +186,7 @@ TEST(files_that_are_no_site_files)
 	site_write("huge", 0600, "", 0);
 	assert_int_equal(truncate("huge", CONFIG_MAX_FILE_BYTES + 1), 0);
 	assert_null(site_load_path("huge"));
-	assert_non_null(strstr(site_report, "larger than the limit"));
+	assert_non_null(strstr(site_report, "larger than the limit of 16777216 bytes"));
 
 	assert_int_equal(truncate("huge", 100), 0);
 	assert_null(site_load_path("huge"));
@@ -124,6 +222,8 @@ int main(void)
 {
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_limit_is_exact),
+		cmocka_unit_test(each_limit_on_a_value_is_exact),
+		cmocka_unit_test(a_key_file_has_a_limit),
 		cmocka_unit_test(files_that_are_no_site_files),
 		cmocka_unit_test(any_allocation_may_fail),
 	};
