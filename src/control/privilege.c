@@ -17,6 +17,7 @@
 #include "src/common/log.h"
 #include "src/common/thread.h"
 #include "src/dataplane/eal/eal.h"
+#include "src/dataplane/port/duty.h"
 #include "src/journal/store.h"
 
 #define CAP(name) (UINT64_C(1) << CAP_##name)
@@ -29,7 +30,11 @@ static const char *const names[] = {
 };
 
 /* Linux holds capabilities for each thread, so signal handlers read these. */
-static _Atomic uint64_t kept, in_effect;
+static _Atomic uint64_t kept;      /* Every thread may take these up, */
+static _Atomic uint64_t in_effect; /* has these always, */
+static _Atomic uint64_t for_reading, for_opening, for_duty[PORT_DUTIES]; /* and these at times. */
+static _Thread_local bool reading, opening;
+static bool dropped;
 
 static uint64_t permitted_capabilities(void)
 {
@@ -61,16 +66,28 @@ static bool forgo_new_privileges(void)
 	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
 }
 
+/* A new thread is neither reading nor opening, so this also sheds what its creator had raised. */
 static bool keep_only_the_needed(void)
 {
 	uint64_t permitted = kept & permitted_capabilities();
+	uint64_t effective = in_effect | for_duty[port_duty()] | (reading ? for_reading : 0) |
+			     (opening ? for_opening : 0);
 
-	return set_capabilities(permitted, permitted & in_effect);
+	return set_capabilities(permitted, permitted & effective);
 }
 
 void privilege_to_read(bool on)
 {
-	set_capabilities(kept, on ? kept : in_effect);
+	reading = on;
+	if (dropped)
+		keep_only_the_needed();
+}
+
+void privilege_to_open_ports(bool on)
+{
+	opening = on;
+	if (dropped)
+		keep_only_the_needed();
 }
 
 static bool is_denied(const char *path, int mode)
@@ -86,6 +103,11 @@ static bool may_not_write_or_make(const char *path)
 	return is_denied(path, W_OK) || is_denied(dirname(folder), W_OK);
 }
 
+static uint64_t needs_of_tap(void)
+{
+	return CAP(NET_ADMIN) | (is_denied("/dev/net/tun", R_OK | W_OK) ? CAP(DAC_OVERRIDE) : 0);
+}
+
 /* What it takes to make a lost device again, and to take a clear port down. */
 static uint64_t needs_of_port(const struct port_config *port, bool named_user)
 {
@@ -93,8 +115,7 @@ static uint64_t needs_of_port(const struct port_config *port, bool named_user)
 	case PORT_IFACE:
 		return port->secure ? 0 : CAP(NET_ADMIN);
 	case PORT_TAP:
-		return CAP(NET_ADMIN) |
-		       (is_denied("/dev/net/tun", R_OK | W_OK) ? CAP(DAC_OVERRIDE) : 0);
+		return needs_of_tap();
 	case PORT_XDP: /* libxdp finds its programs by number, and pins them in /sys/fs/bpf. */
 		return CAP(NET_ADMIN) | CAP(NET_RAW) | CAP(BPF) | CAP(PERFMON) | CAP(SYS_ADMIN) |
 		       (geteuid() == 0 ? 0 : CAP(DAC_OVERRIDE));
@@ -107,6 +128,27 @@ static uint64_t needs_of_port(const struct port_config *port, bool named_user)
 	default:
 		return 0;
 	}
+}
+
+static bool has_live_port(const struct config *config)
+{
+	for (size_t i = 0; i < config->port_count; i++)
+		if (config->ports[i].kind != PORT_PCAP)
+			return true;
+	return false;
+}
+
+/* A reload may add iface, tap and memif ports, whatever kinds the daemon began with. */
+static void provide_for_later_ports(const struct config *config)
+{
+	/* Root may use a socket of any user's. A named user is meant to be kept to its own. */
+	const uint64_t sockets = config->user ? 0 : CAP(DAC_OVERRIDE);
+	/* Without an IOMMU, new buffers in hugepages need their physical addresses. */
+	const uint64_t buffers = eal_uses_physical_addresses() ? CAP(SYS_ADMIN) : 0;
+
+	for_duty[PORT_DUTY_DEVICES] = needs_of_tap();
+	for_duty[PORT_DUTY_CONNECT] = sockets;
+	for_opening = CAP(NET_RAW) | needs_of_tap() | sockets | buffers;
 }
 
 static bool may_use_journal(const struct config *config)
@@ -225,11 +267,16 @@ bool privilege_drop(const struct config *config, const char *later_file, struct 
 	for (size_t i = 0; i < config->port_count; i++)
 		needs |= needs_of_port(&config->ports[i], config->user);
 
+	if (has_live_port(config))
+		provide_for_later_ports(config);
 	/* A container often has only the wider of the two. */
-	uint64_t reading = permitted & CAP(DAC_READ_SEARCH) ?: CAP(DAC_OVERRIDE);
+	if (must_read_any_file(config))
+		for_reading = permitted & CAP(DAC_READ_SEARCH) ?: CAP(DAC_OVERRIDE);
 
-	in_effect = needs & permitted;
-	kept = in_effect | (must_read_any_file(config) ? reading & permitted : 0);
+	in_effect = needs;
+	kept = (needs | for_reading | for_opening) & permitted;
+	dropped = true;
+	port_duty_on_change(keep_only_the_needed);
 	everywhere &= threads_each(keep_only_the_needed);
 	if (!everywhere)
 		log_warning("some thread did not give up its capabilities; is /proc mounted?");

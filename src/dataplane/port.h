@@ -1,4 +1,10 @@
-/* A transparent wire behind one burst interface, whatever the device. */
+/*
+ * A transparent wire behind one burst interface, whatever the device.
+ *
+ * Three kinds of thread meet here. Workers receive and transmit. One control thread opens, adapts
+ * and closes ports, also while the workers run. A thread of the ports' own, "ports", refreshes each
+ * port every 100 ms and changes its link, so that nobody who keeps time waits for a driver.
+ */
 #ifndef MACSECD_DATAPLANE_PORT_H
 #define MACSECD_DATAPLANE_PORT_H
 
@@ -13,9 +19,13 @@
 enum {
 	PORT_HEADROOM = 32, /**< For a SecTAG and two VLAN tags. */
 	PORT_TAILROOM = 64, /**< For an ICV, or padding to the shortest frame. */
-	/** The most mbufs of one port that the workers hold at a time. */
-	PORT_FRAMES_IN_FLIGHT = 34 * MACSEC_BURST_MAX,
 };
+
+/** The most mbufs of one port that the workers may hold at a time. */
+static inline unsigned int port_frames_in_flight(unsigned int workers)
+{
+	return workers > 1 ? 3584 : 1536;
+}
 
 struct port;
 
@@ -26,20 +36,37 @@ struct port_sent {
 		       */
 };
 
-/* One thread at a time receives, one at a time transmits, and control calls the rest meanwhile. */
+/** Each has one writer at a time: the thread that receives, or the one that transmits. */
+struct port_counts {
+	atomic_uint_least64_t rx_frames;
+	atomic_uint_least64_t rx_missed;
+	atomic_uint_least64_t rx_no_buffer;
+	atomic_uint_least64_t rx_errors;
+	atomic_uint_least64_t tx_frames;
+	atomic_uint_least64_t tx_errors;
+};
+
+/* One thread at a time receives, and one at a time transmits. The rest is for port/ to call. */
 struct port_driver {
 	/** Up to MACSEC_BURST_MAX whole frames, each one segment with the room above around it. */
 	unsigned int (*receive)(struct port *port, struct rte_mbuf **mbufs);
-	/** Takes a prefix of frames that port_fits(), from any pool. Only a file may block. */
+	/** Takes a prefix of frames that port_fits(), from any pool. Only a disk may block it. */
 	struct port_sent (*transmit)(struct port *port, struct rte_mbuf **mbufs,
 				     unsigned int count);
-	/** Called every 100 ms: follows carrier and MTU, fixes a lost device, logs, and reports. */
-	void (*refresh)(struct port *port, struct port_status *status);
+	/**
+	 * Follows carrier and MTU, fixes a lost device, and logs. Sets in the zeroed @p found what
+	 * struct port does not hold: carrier, failed, address, and the device's own counts.
+	 */
+	void (*refresh)(struct port *port, struct port_status *found);
 	/** Shows the neighbour a link that is down, or up again. NULL if the device cannot. */
 	bool (*set_link)(struct port *port, bool up);
+	/** Whether grow() would work. NULL if it always does. It must not wait for refresh(). */
+	bool (*can_grow)(const struct port *port, const struct port_config *config);
+	/** Makes room for a larger clear_mtu, while frames move. NULL if any frame fits already. */
+	bool (*grow)(struct port *port, const struct port_config *config, struct fault *fault);
 	/** Takes the steps that cannot be undone, such as emptying a file. NULL if it has none. */
 	void (*begin)(struct port *port);
-	/** Frees the port, but not its pool. @return false if a file was not written whole. */
+	/** Frees the port. @return false if a file was not read or written whole. */
 	bool (*close)(struct port *port);
 };
 
@@ -47,23 +74,56 @@ struct port_driver {
 struct port {
 	const struct port_driver *driver;
 	char *name;
-	struct rte_mempool *pool; /**< On the device's NUMA node. */
+	/** On the device's NUMA node. port_adapt() may replace it; the old one stays valid. */
+	struct rte_mempool *_Atomic pool;
 	bool is_file;         /**< Its input can wait, so it is never dropped for want of time. */
 	atomic_bool ended;    /**< A file has no more frames. */
 	atomic_bool stopping; /**< The daemon is, so a pipe is not waited for any longer. */
 	atomic_int wait_fd;   /**< Readable while frames wait; -1 if the port must be polled. */
 	atomic_uint max_frame_bytes; /**< As in struct port_status. */
 	unsigned int dot1q_bytes;
+
+	/* For port/ alone. */
+	enum port_kind kind;
+	bool secure;
+	uint32_t clear_mtu; /**< The largest that it has been opened or adapted for. */
+	struct port_watch *watch;
+	struct port_counts counts;
 };
 
 /** Opens and starts a port, after eal_start(). Keeps no pointer into @p config. */
 struct port *port_open(const struct port_config *config, struct fault *fault);
 
-/** Call it once nothing more can fail at start. Until then, output files keep their contents. */
-void ports_begin(struct port **ports, size_t count);
+/** Call it once nothing more can fail at start. Until then, an output file keeps its contents. */
+void port_begin(struct port *port);
 
-/** Closes all of them, and only then frees their pools: a queue may hold another port's mbufs. */
-bool ports_close(struct port **ports, size_t count);
+/**
+ * Call it once no worker uses the port. Its mbufs stay valid for as long as they rest elsewhere.
+ * @return false if a file was not read or written whole.
+ */
+bool port_close(struct port *port);
+
+/** The workers' counts as of now, and the rest as of the last refresh. Any thread; never waits. */
+struct port_status port_status(const struct port *port);
+
+/** Refreshes the port on the caller's thread, which so waits for the driver. */
+void port_refresh(struct port *port);
+
+/** Asks that the neighbour be shown a link that is down, or up again. Never waits. */
+void port_set_link(struct port *port, bool up);
+
+/**
+ * Whether a running daemon could open site->ports[index], beside all that it has open. Changes
+ * nothing. @p why is a phrase, such as "opening pci 0000:03:00.0".
+ */
+bool port_can_open_later(const struct config *site, size_t index, struct fault *why);
+
+/** Likewise, whether port_adapt() could make @p port serve as site->ports[index]. */
+bool port_can_adapt(const struct port *port, const struct config *site, size_t index,
+		    struct fault *why);
+
+/** Makes room for what @p config needs, while workers run and losing no frame. Never shrinks. */
+bool port_adapt(struct port *port, const struct port_config *config, struct fault *fault);
 
 static inline bool port_fits(const struct port *port, const uint8_t *frame, uint32_t length)
 {

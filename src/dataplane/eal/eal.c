@@ -15,8 +15,9 @@
 
 #include "src/common/array.h"
 #include "src/common/log.h"
-#include "src/dataplane/port/driver.h"
+#include "src/dataplane/port/limits.h"
 #include "src/dataplane/port/pci.h"
+#include "src/dataplane/port/pool.h"
 
 enum {
 	/* Beyond the pools: queues, rings and drivers. Unused, ordinary pages cost nothing. */
@@ -95,11 +96,12 @@ static bool add_devices(const struct config *config, bool *any_pci, struct fault
 /* Either way no file is shared, so any number of daemons can run. */
 static bool add_memory(const struct config *config, bool any_pci, struct fault *fault)
 {
-	size_t pools = port_pools_plan(config);
 	bool asked_for_huge = site_passes(config, "--in-memory") ||
 			      site_passes(config, "--huge-") || site_passes(config, "--socket-mem");
+	bool hugepages = (any_pci || asked_for_huge) && !site_passes(config, "--no-huge");
+	size_t pools = port_pools_plan(config, hugepages);
 
-	if (site_passes(config, "--no-huge") || !(any_pci || asked_for_huge)) {
+	if (!hugepages) {
 		add_argument("--no-huge");
 		add_argument("--no-shconf");
 		add_argument("-m%zu",
@@ -208,7 +210,8 @@ bool eal_start(const struct config *config, struct fault *fault)
 
 	if (sched_getaffinity(0, sizeof(cpus), &cpus) != 0)
 		return fault_set(fault, "cannot tell which CPUs to use: %s", strerror(errno));
-	running = derive_arguments(config, &cpus, fault) && initialise(config, fault);
+	running = port_limits_check_site(config, fault) && derive_arguments(config, &cpus, fault) &&
+		  initialise(config, fault);
 	sched_setaffinity(0, sizeof(cpus), &cpus);
 	if (!running)
 		eal_stop();
@@ -222,8 +225,10 @@ bool eal_uses_physical_addresses(void)
 
 void eal_stop(void)
 {
-	if (started)
+	if (started) {
+		port_pools_end();
 		rte_eal_cleanup();
+	}
 	started = false;
 	while (arguments.count > 0)
 		free(arguments.words[--arguments.count]);

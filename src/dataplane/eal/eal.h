@@ -12,6 +12,7 @@
  */
 bool eal_start(const struct config *config, struct fault *fault);
 
+/** Call it once every port is closed. It frees the pools that they left. */
 void eal_stop(void);
 
 /** Whether devices are given physical addresses, as without an IOMMU. */

@@ -1,5 +1,6 @@
 #include "src/dataplane/port/ethdev.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 #include <rte_errno.h>
@@ -8,10 +9,14 @@
 #include "src/common/log.h"
 #include "src/dataplane/port/gso.h"
 #include "src/dataplane/port/pci.h"
+#include "src/dataplane/port/pool.h"
 
 enum {
 	RETRY_MS = 2000
 };
+
+/* EAL cannot add or remove two devices at once, as a reload and a port's recovery might ask. */
+static pthread_mutex_t hotplug = PTHREAD_MUTEX_INITIALIZER;
 
 static bool has_netdev(const struct ethdev_port *ethdev)
 {
@@ -31,11 +36,11 @@ static struct rte_mbuf *make_usable(struct ethdev_port *ethdev, struct rte_mbuf 
 	struct rte_mbuf *copy = NULL;
 
 	if (mbuf->pkt_len > ethdev->frame_room || mbuf->data_off + mbuf->data_len > mbuf->buf_len) {
-		port_count(&ethdev->counts.rx_errors, 1);
+		port_count(&ethdev->port.counts.rx_errors, 1);
 	} else {
 		copy = rte_pktmbuf_copy(mbuf, ethdev->port.pool, 0, UINT32_MAX);
-		port_count(&ethdev->counts.rx_no_buffer, !copy);
-		port_count(&ethdev->counts.rx_missed, !copy);
+		port_count(&ethdev->port.counts.rx_no_buffer, !copy);
+		port_count(&ethdev->port.counts.rx_missed, !copy);
 	}
 	rte_pktmbuf_free(mbuf);
 	return copy;
@@ -63,7 +68,7 @@ static unsigned int ethdev_receive(struct port *port, struct rte_mbuf **mbufs)
 		return 0;
 	count = keep_usable(ethdev, mbufs,
 			    rte_eth_rx_burst(ethdev->id, 0, mbufs, MACSEC_BURST_MAX));
-	port_count(&ethdev->counts.rx_frames, count);
+	port_count(&ethdev->port.counts.rx_frames, count);
 	if (ethdev->shares_netdev && count > 0 &&
 	    gso_looks_unfinished(rte_pktmbuf_mtod(mbufs[0], uint8_t *), mbufs[0]->data_len))
 		ethdev->saw_unfinished = true;
@@ -79,7 +84,7 @@ static struct port_sent ethdev_transmit(struct port *port, struct rte_mbuf **mbu
 	if (!gate_enter(&ethdev->tx_gate))
 		return (struct port_sent){0};
 	count = rte_eth_tx_burst(ethdev->id, 0, mbufs, count);
-	port_count(&ethdev->counts.tx_frames, count);
+	port_count(&ethdev->port.counts.tx_frames, count);
 	gate_leave(&ethdev->tx_gate);
 	return (struct port_sent){.count = count};
 }
@@ -109,6 +114,9 @@ static bool configure(struct ethdev_port *ethdev, struct fault *fault)
 
 	if (!succeeded(ethdev, rte_eth_dev_info_get(ethdev->id, &info), "query the device", fault))
 		return false;
+	/* A tap's MTU here is only a bound on what it sends, so leave room for a reload. */
+	if (ethdev->config.kind == PORT_TAP)
+		wanted = ethdev->frame_room - RTE_ETHER_HDR_LEN;
 	settings.rxmode.mtu = RTE_MIN(RTE_MAX(wanted, (uint32_t)RTE_ETHER_MTU), largest_mtu(&info));
 	ethdev->device_mtu = vdev_mtu(ethdev, settings.rxmode.mtu);
 	return succeeded(ethdev, rte_eth_dev_configure(ethdev->id, 1, 1, &settings),
@@ -188,7 +196,7 @@ static void read_counters(struct ethdev_port *ethdev)
 	ethdev->seen = now;
 }
 
-static void detach(struct ethdev_port *ethdev)
+static void remove_device(struct ethdev_port *ethdev)
 {
 	if (!ethdev->attached)
 		return;
@@ -203,7 +211,7 @@ static void detach(struct ethdev_port *ethdev)
 	ethdev->seen = (struct rte_eth_stats){0};
 }
 
-static bool attach(struct ethdev_port *ethdev, struct fault *fault)
+static bool add_device(struct ethdev_port *ethdev, struct fault *fault)
 {
 	if (!find_device(ethdev, fault) || !configure(ethdev, fault) ||
 	    !set_up_queues(ethdev, fault))
@@ -219,8 +227,25 @@ static bool attach(struct ethdev_port *ethdev, struct fault *fault)
 	gate_open(&ethdev->tx_gate);
 	return true;
 fail:
-	detach(ethdev);
+	remove_device(ethdev);
 	return false;
+}
+
+static bool attach(struct ethdev_port *ethdev, struct fault *fault)
+{
+	pthread_mutex_lock(&hotplug);
+
+	bool attached = add_device(ethdev, fault);
+
+	pthread_mutex_unlock(&hotplug);
+	return attached;
+}
+
+static void detach(struct ethdev_port *ethdev)
+{
+	pthread_mutex_lock(&hotplug);
+	remove_device(ethdev);
+	pthread_mutex_unlock(&hotplug);
 }
 
 static bool link_is_up(const struct ethdev_port *ethdev)
@@ -279,7 +304,7 @@ static void log_hazards(struct ethdev_port *ethdev)
 	}
 }
 
-static void ethdev_refresh(struct port *port, struct port_status *status)
+static void ethdev_refresh(struct port *port, struct port_status *found)
 {
 	struct ethdev_port *ethdev = (struct ethdev_port *)port;
 
@@ -291,13 +316,12 @@ static void ethdev_refresh(struct port *port, struct port_status *status)
 	follow_mtu(ethdev);
 	log_hazards(ethdev);
 
-	port_report(port, &ethdev->counts, status);
-	status->carrier = link_is_up(ethdev);
-	memcpy(status->address, &ethdev->address, sizeof(status->address));
-	status->rx_missed += ethdev->total.imissed;
-	status->rx_no_buffer += ethdev->total.rx_nombuf;
-	status->rx_errors += ethdev->total.ierrors;
-	status->tx_errors += ethdev->total.oerrors;
+	found->carrier = link_is_up(ethdev);
+	memcpy(found->address, &ethdev->address, sizeof(found->address));
+	found->rx_missed = ethdev->total.imissed;
+	found->rx_no_buffer = ethdev->total.rx_nombuf;
+	found->rx_errors = ethdev->total.ierrors;
+	found->tx_errors = ethdev->total.oerrors;
 }
 
 static bool ethdev_set_link(struct port *port, bool up)
@@ -329,10 +353,36 @@ static bool ethdev_close(struct port *port)
 	return true;
 }
 
+static uint32_t untagged_mtu(const struct port_config *config)
+{
+	return config->clear_mtu + (config->secure ? PORT_MACSEC_BYTES : 0);
+}
+
+/* A device takes a new MTU or new buffers only while it is stopped, which would lose frames. */
+static bool ethdev_can_grow(const struct port *port, const struct port_config *config)
+{
+	const struct ethdev_port *ethdev = (const struct ethdev_port *)port;
+	/* A tap is at its limit already, so a restart would make no more room for tags. */
+	uint32_t needed = config->kind == PORT_TAP ? untagged_mtu(config)
+						   : port_longest_frame(config) - RTE_ETHER_HDR_LEN;
+
+	return needed <= ethdev->device_mtu &&
+	       port_longest_frame(config) <= port_pool_room(port->pool);
+}
+
+static bool ethdev_grow(struct port *port, const struct port_config *config, struct fault *fault)
+{
+	struct ethdev_port *ethdev = (struct ethdev_port *)port;
+
+	(void)fault;
+	if (ethdev->frame_room < port_longest_frame(config))
+		ethdev->frame_room = port_longest_frame(config);
+	return true;
+}
+
 static void name_limit(const struct ethdev_port *ethdev)
 {
-	uint32_t needed =
-		ethdev->config.clear_mtu + (ethdev->config.secure ? PORT_MACSEC_BYTES : 0);
+	uint32_t needed = untagged_mtu(&ethdev->config);
 
 	if (ethdev->device_mtu < needed)
 		log_warning(
@@ -348,10 +398,11 @@ struct port *port_ethdev_open(const struct port_config *config, struct fault *fa
 		.transmit = ethdev_transmit,
 		.refresh = ethdev_refresh,
 		.set_link = ethdev_set_link,
+		.can_grow = ethdev_can_grow,
+		.grow = ethdev_grow,
 		.close = ethdev_close,
 	};
 	struct ethdev_port *ethdev = port_create(sizeof(*ethdev), &driver, config, fault);
-	struct rte_mempool *pool;
 
 	if (!ethdev)
 		return NULL;
@@ -366,12 +417,9 @@ struct port *port_ethdev_open(const struct port_config *config, struct fault *fa
 	} else if (attach(ethdev, fault)) {
 		ethdev->shares_netdev = has_netdev(ethdev) && config->kind != PORT_TAP;
 		ethdev->port.dot1q_bytes = ethdev->shares_netdev ? VLAN_TAG_BYTES : 0;
-		follow_mtu(ethdev);
 		name_limit(ethdev);
 		return &ethdev->port;
 	}
-	pool = ethdev->port.pool;
 	ethdev_close(&ethdev->port);
-	rte_mempool_free(pool);
 	return NULL;
 }

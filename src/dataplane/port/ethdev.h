@@ -1,4 +1,4 @@
-/* A DPDK device as a port. port_ethdev.c moves its frames; port_vdev.c knows the virtual kinds. */
+/* A DPDK device as a port. ethdev.c moves its frames; vdev.c knows the virtual kinds. */
 #ifndef MACSECD_DATAPLANE_PORT_ETHDEV_H
 #define MACSECD_DATAPLANE_PORT_ETHDEV_H
 
@@ -10,7 +10,6 @@
 
 struct ethdev_port {
 	struct port port;
-	struct port_counts counts;
 	struct port_config config; /**< With strings of its own. */
 	char device_name[RTE_ETH_NAME_MAX_LEN];
 
@@ -19,15 +18,15 @@ struct ethdev_port {
 	struct gate tx_gate;
 	uint16_t id;
 	struct rte_mempool *device_pool; /**< Only for AF_XDP: see vdev_receive_pool(). */
-	uint32_t frame_room;
+	atomic_uint frame_room;
+	atomic_uint device_mtu;
 	bool shares_netdev; /**< The kernel uses the interface too, with its offloads. */
 	atomic_bool saw_unfinished;
 
-	/* Control's own. */
+	/* Only for the thread that refreshes. */
 	bool attached;
 	bool held_down;
 	bool logged_unfinished;
-	uint32_t device_mtu;
 	struct rte_ether_addr address;
 	struct netdev netdev; /**< Its name is empty unless there is a kernel interface. */
 	int attached_index;

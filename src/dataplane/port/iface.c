@@ -20,6 +20,7 @@
 #include "src/dataplane/port/gate.h"
 #include "src/dataplane/port/gso.h"
 #include "src/dataplane/port/netdev.h"
+#include "src/dataplane/port/pool.h"
 
 enum {
 	RING_BYTES = 8 << 20,
@@ -31,13 +32,11 @@ enum {
 
 struct iface_port {
 	struct port port;
-	struct port_counts counts;
 	struct netdev netdev;
 	int rx_fd;
 	int tx_fd;
-	uint32_t frame_room;
 	atomic_bool astray; /* The sockets may be on an interface that now has another name. */
-	atomic_bool lost_carrier; /* When control last looked. */
+	atomic_bool lost_carrier; /* At the last refresh. */
 
 	struct gate ring_gate; /* Open while there is a ring. */
 	uint8_t *ring;
@@ -47,7 +46,7 @@ struct iface_port {
 	atomic_bool saw_oversized;
 	atomic_bool saw_unknown_gso;
 
-	/* Control's own. */
+	/* Only for the thread that refreshes. */
 	int bound_index;
 	uint64_t ring_drops;
 	uint64_t frames_at_last_refresh;
@@ -91,13 +90,16 @@ static const uint8_t *whole_frame(struct iface_port *iface, const struct tpacket
 static uint32_t reject(struct iface_port *iface, atomic_bool *reason)
 {
 	*reason = true;
-	port_count(&iface->counts.rx_errors, 1);
+	port_count(&iface->port.counts.rx_errors, 1);
 	return 0;
 }
 
-/* Writes the slot's frame, or its next segment, to @p out. @return The length, or 0 if lost. */
-static uint32_t read_slot(struct iface_port *iface, const struct tpacket2_hdr *slot, uint8_t *out)
+/* Writes the slot's frame, or its next segment, to @p mbuf. @return The length, or 0 if lost. */
+static uint32_t read_slot(struct iface_port *iface, const struct tpacket2_hdr *slot,
+			  struct rte_mbuf *mbuf)
 {
+	const uint32_t room = port_mbuf_room(mbuf);
+	uint8_t *out = rte_pktmbuf_mtod(mbuf, uint8_t *);
 	struct virtio_net_hdr hints;
 	const uint8_t *frame;
 
@@ -105,23 +107,21 @@ static uint32_t read_slot(struct iface_port *iface, const struct tpacket2_hdr *s
 		return gso_next_segment(&iface->segmenter, out);
 	frame = whole_frame(iface, slot);
 	if (iface->astray) {
-		port_count(&iface->counts.rx_errors, 1);
+		port_count(&iface->port.counts.rx_errors, 1);
 		return 0;
 	}
 	if (!frame) {
-		port_count(&iface->counts.rx_missed, 1);
+		port_count(&iface->port.counts.rx_missed, 1);
 		return 0;
 	}
 	memcpy(&hints, (const uint8_t *)slot + slot->tp_mac - sizeof(hints), sizeof(hints));
 	if (hints.gso_type != VIRTIO_NET_HDR_GSO_NONE) {
-		if (gso_begin_segments(&iface->segmenter, frame, slot->tp_len, &hints,
-				       iface->frame_room))
+		if (gso_begin_segments(&iface->segmenter, frame, slot->tp_len, &hints, room))
 			return gso_next_segment(&iface->segmenter, out);
-		return reject(iface, hints.gso_size > iface->frame_room - ETH_ZLEN
-					     ? &iface->saw_oversized
-					     : &iface->saw_unknown_gso);
+		return reject(iface, hints.gso_size > room - ETH_ZLEN ? &iface->saw_oversized
+								      : &iface->saw_unknown_gso);
 	}
-	if (slot->tp_len > iface->frame_room)
+	if (slot->tp_len > room)
 		return reject(iface, &iface->saw_oversized);
 	memcpy(out, frame, slot->tp_len);
 	if (!gso_finish_checksum(out, slot->tp_len, &hints))
@@ -151,11 +151,10 @@ static unsigned int drain_ring(struct iface_port *iface, struct rte_mbuf **mbufs
 		struct rte_mbuf *mbuf = rte_pktmbuf_alloc(iface->port.pool);
 
 		if (!mbuf) {
-			port_count(&iface->counts.rx_no_buffer, 1);
+			port_count(&iface->port.counts.rx_no_buffer, 1);
 			break;
 		}
-		mbuf->pkt_len = mbuf->data_len =
-			read_slot(iface, slot, rte_pktmbuf_mtod(mbuf, uint8_t *));
+		mbuf->pkt_len = mbuf->data_len = read_slot(iface, slot, mbuf);
 		if (mbuf->data_len == 0) {
 			rte_pktmbuf_free(mbuf);
 		} else {
@@ -167,7 +166,7 @@ static unsigned int drain_ring(struct iface_port *iface, struct rte_mbuf **mbufs
 		if (!gso_has_segments(&iface->segmenter))
 			release_slot(iface, slot);
 	}
-	port_count(&iface->counts.rx_frames, count);
+	port_count(&iface->port.counts.rx_frames, count);
 	return count;
 }
 
@@ -220,7 +219,7 @@ static struct port_sent iface_transmit(struct port *port, struct rte_mbuf **mbuf
 		}
 		sent.count += more;
 	}
-	port_count(&iface->counts.tx_frames, sent.count);
+	port_count(&iface->port.counts.tx_frames, sent.count);
 	rte_pktmbuf_free_bulk(mbufs, sent.count);
 	return sent;
 }
@@ -313,11 +312,12 @@ static void replace_ring_if_jammed(struct iface_port *iface)
 {
 	struct tpacket_req none = {0};
 
-	/* A stalled worker also makes the ring drop everything, and must not stall control too. */
+	/* A stalled worker also makes the ring drop everything, and must not stall this thread too.
+	 */
 	if (!gate_try_close(&iface->ring_gate))
 		return;
-	if (!iface->ring ||
-	    (!filled_slot(iface) && iface->counts.rx_frames == iface->frames_at_last_refresh)) {
+	if (!iface->ring || (!filled_slot(iface) &&
+			     iface->port.counts.rx_frames == iface->frames_at_last_refresh)) {
 		unmap_ring(iface);
 		setsockopt(iface->rx_fd, SOL_PACKET, PACKET_RX_RING, &none, sizeof(none));
 		if (!map_ring(iface))
@@ -337,14 +337,14 @@ static void count_ring_drops(struct iface_port *iface)
 	/* tp_packets includes the drops. */
 	if (!iface->ring || (news.tp_drops > 0 && news.tp_packets == news.tp_drops))
 		replace_ring_if_jammed(iface);
-	iface->frames_at_last_refresh = iface->counts.rx_frames;
+	iface->frames_at_last_refresh = iface->port.counts.rx_frames;
 }
 
 static void log_rejections(struct iface_port *iface)
 {
 	if (iface->saw_oversized && !iface->logged_oversized) {
 		log_warning("%s drops frames longer than %u bytes; raise the link's mtu",
-			    iface->port.name, iface->frame_room);
+			    iface->port.name, port_pool_room(iface->port.pool));
 		iface->logged_oversized = true;
 	}
 	if (iface->saw_unknown_gso && !iface->logged_unknown_gso) {
@@ -356,7 +356,7 @@ static void log_rejections(struct iface_port *iface)
 	}
 }
 
-static void iface_refresh(struct port *port, struct port_status *status)
+static void iface_refresh(struct port *port, struct port_status *found)
 {
 	struct iface_port *iface = (struct iface_port *)port;
 
@@ -365,10 +365,9 @@ static void iface_refresh(struct port *port, struct port_status *status)
 	netdev_audit(&iface->netdev, port->name);
 	log_rejections(iface);
 
-	port_report(port, &iface->counts, status);
-	status->rx_missed += iface->ring_drops;
-	status->carrier = iface->netdev.state.carrier;
-	memcpy(status->address, iface->netdev.state.address, sizeof(status->address));
+	found->rx_missed = iface->ring_drops;
+	found->carrier = iface->netdev.state.carrier;
+	memcpy(found->address, iface->netdev.state.address, sizeof(found->address));
 }
 
 static bool iface_set_link(struct port *port, bool up)
@@ -428,6 +427,8 @@ struct port *port_iface_open(const struct port_config *config, struct fault *fau
 		.transmit = iface_transmit,
 		.refresh = iface_refresh,
 		.set_link = iface_set_link,
+		/* The ring stays, and frames too long for its slots come as in whole_frame(). */
+		.grow = port_pool_grow,
 		.close = iface_close,
 	};
 	struct iface_port *iface = port_create(sizeof(*iface), &driver, config, fault);
@@ -435,7 +436,6 @@ struct port *port_iface_open(const struct port_config *config, struct fault *fau
 	if (!iface)
 		return NULL;
 	iface->rx_fd = iface->tx_fd = -1;
-	iface->frame_room = port_frame_room(config);
 	iface->slot_bytes = rte_align32pow2(SLOT_HEADER_BYTES + port_longest_frame(config));
 	if (!netdev_open(&iface->netdev, config->device, config->secure, fault) ||
 	    !open_sockets(iface, fault) ||
@@ -445,8 +445,6 @@ struct port *port_iface_open(const struct port_config *config, struct fault *fau
 	}
 	gate_open(&iface->ring_gate);
 	iface->port.wait_fd = iface->rx_fd;
-	iface->port.max_frame_bytes = ETH_HLEN + iface->netdev.state.mtu;
 	iface->port.dot1q_bytes = VLAN_TAG_BYTES;
-	netdev_audit(&iface->netdev, config->name);
 	return &iface->port;
 }

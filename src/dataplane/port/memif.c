@@ -14,9 +14,10 @@
 #include <rte_ether.h>
 
 #include "src/common/log.h"
-#include "src/common/thread.h"
 #include "src/dataplane/port/driver.h"
+#include "src/dataplane/port/duty.h"
 #include "src/dataplane/port/gate.h"
+#include "src/dataplane/port/pool.h"
 
 enum {
 	RETRY_MS = 100
@@ -24,9 +25,7 @@ enum {
 
 struct memif_port {
 	struct port port;
-	struct port_counts counts;
 	bool server;
-	uint32_t frame_room;
 	struct rte_ether_addr station;
 
 	/* Both are open while there is a session. */
@@ -82,7 +81,7 @@ static bool gather(const struct memif_port *memif, struct memif_ring *ring, uint
 
 		descriptor = *slot_of(ring, ring->cursor++);
 		buffer = buffer_of(&memif->session, descriptor);
-		whole = whole && buffer && descriptor.length <= memif->frame_room - length;
+		whole = whole && buffer && descriptor.length <= port_mbuf_room(mbuf) - length;
 		if (whole) {
 			memcpy(rte_pktmbuf_mtod(mbuf, uint8_t *) + length, buffer,
 			       descriptor.length);
@@ -116,13 +115,13 @@ static unsigned int read_ring(struct memif_port *memif, struct rte_mbuf **mbufs)
 	for (unsigned int i = 0; i < MACSEC_BURST_MAX && ring->cursor != end; i++) {
 		mbufs[count] = rte_pktmbuf_alloc(memif->port.pool);
 		if (!mbufs[count]) {
-			port_count(&memif->counts.rx_no_buffer, 1);
+			port_count(&memif->port.counts.rx_no_buffer, 1);
 			break;
 		}
 		if (gather(memif, ring, end, mbufs[count])) {
 			count++;
 		} else {
-			port_count(&memif->counts.rx_errors, 1);
+			port_count(&memif->port.counts.rx_errors, 1);
 			rte_pktmbuf_free(mbufs[count]);
 		}
 	}
@@ -141,7 +140,7 @@ static unsigned int memif_receive(struct port *port, struct rte_mbuf **mbufs)
 	if (!gate_enter(&memif->rx_gate))
 		return 0;
 	count = read_ring(memif, mbufs);
-	port_count(&memif->counts.rx_frames, count);
+	port_count(&memif->port.counts.rx_frames, count);
 	gate_leave(&memif->rx_gate);
 	return count;
 }
@@ -200,7 +199,7 @@ static struct port_sent memif_transmit(struct port *port, struct rte_mbuf **mbuf
 	if (!gate_enter(&memif->tx_gate))
 		return (struct port_sent){0};
 	count = write_ring(memif, mbufs, count);
-	port_count(&memif->counts.tx_frames, count);
+	port_count(&memif->port.counts.tx_frames, count);
 	gate_leave(&memif->tx_gate);
 	rte_pktmbuf_free_bulk(mbufs, count);
 	return (struct port_sent){.count = count};
@@ -255,7 +254,7 @@ static void run_session(struct memif_port *memif, int socket)
 	struct memif_session *session = &memif->session;
 	struct fault fault = {""};
 
-	*session = memif_session_of(socket, memif->wake_fd, memif->frame_room);
+	*session = memif_session_of(socket, memif->wake_fd, memif->port.max_frame_bytes);
 	if ((memif->server ? memif_session_serve : memif_session_join)(session, &fault)) {
 		if (!memif->server)
 			offer_buffers(session, &session->to_client);
@@ -287,13 +286,12 @@ static void *keep_connected(void *argument)
 	return NULL;
 }
 
-static void memif_refresh(struct port *port, struct port_status *status)
+static void memif_refresh(struct port *port, struct port_status *found)
 {
 	struct memif_port *memif = (struct memif_port *)port;
 
-	port_report(port, &memif->counts, status);
-	status->carrier = memif->tx_gate.open;
-	memcpy(status->address, &memif->station, sizeof(status->address));
+	found->carrier = memif->tx_gate.open;
+	memcpy(found->address, &memif->station, sizeof(found->address));
 }
 
 static bool memif_set_link(struct port *port, bool up)
@@ -302,6 +300,15 @@ static bool memif_set_link(struct port *port, bool up)
 
 	if (atomic_exchange(&memif->held_down, !up) == up)
 		eventfd_write(memif->wake_fd, 1);
+	return true;
+}
+
+/* A session keeps the buffers that it has, and a longer frame takes several. */
+static bool memif_grow(struct port *port, const struct port_config *config, struct fault *fault)
+{
+	if (!port_pool_grow(port, config, fault))
+		return false;
+	port->max_frame_bytes = port_pool_room(port->pool);
 	return true;
 }
 
@@ -362,8 +369,10 @@ static bool start_listening(struct memif_port *memif, struct fault *fault)
 static bool start_thread(struct memif_port *memif, struct fault *fault)
 {
 	memif->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-	memif->has_thread =
-		memif->wake_fd >= 0 && thread_start(&memif->thread, "memif", keep_connected, memif);
+	memif->has_thread = memif->wake_fd >= 0 &&
+			    port_duty_start(&memif->thread, "memif",
+					    memif->server ? PORT_DUTY_NONE : PORT_DUTY_CONNECT,
+					    keep_connected, memif);
 	return memif->has_thread || fault_set(fault, "%s: cannot start a thread", memif->port.name);
 }
 
@@ -384,6 +393,7 @@ struct port *port_memif_open(const struct port_config *config, struct fault *fau
 		.transmit = memif_transmit,
 		.refresh = memif_refresh,
 		.set_link = memif_set_link,
+		.grow = memif_grow,
 		.close = memif_close,
 	};
 	struct memif_port *memif = port_create(sizeof(*memif), &driver, config, fault);
@@ -392,7 +402,7 @@ struct port *port_memif_open(const struct port_config *config, struct fault *fau
 		return NULL;
 	memif->listener = memif->wake_fd = -1;
 	memif->server = config->memif_server;
-	memif->port.max_frame_bytes = memif->frame_room = port_frame_room(config);
+	memif->port.max_frame_bytes = port_frame_room(config);
 	rte_eth_random_addr(memif->station.addr_bytes);
 	if (set_address(memif, config->device, fault) &&
 	    (!memif->server || start_listening(memif, fault)) && start_thread(memif, fault) &&

@@ -1,6 +1,7 @@
 #include "src/dataplane/port/memory.h"
 
 #include "src/dataplane/port/driver.h"
+#include "src/dataplane/port/pool.h"
 
 struct memory_port {
 	struct port port;
@@ -23,9 +24,18 @@ static struct port_sent transmit(struct port *port, struct rte_mbuf **mbufs, uns
 }
 
 /* The other end keeps the counts. */
-static void refresh(struct port *port, struct port_status *status)
+static void refresh(struct port *port, struct port_status *found)
 {
-	*status = (struct port_status){.carrier = true, .max_frame_bytes = port->max_frame_bytes};
+	(void)port;
+	found->carrier = true;
+}
+
+static bool grow(struct port *port, const struct port_config *config, struct fault *fault)
+{
+	if (!port_pool_grow(port, config, fault))
+		return false;
+	port->max_frame_bytes = port_longest_frame(config);
+	return true;
 }
 
 static bool close_port(struct port *port)
@@ -37,7 +47,12 @@ static bool close_port(struct port *port)
 struct port *port_memory_open(const struct port_config *config, struct fault *fault)
 {
 	static const struct port_driver driver = {
-		.receive = receive, .transmit = transmit, .refresh = refresh, .close = close_port};
+		.receive = receive,
+		.transmit = transmit,
+		.refresh = refresh,
+		.grow = grow,
+		.close = close_port,
+	};
 	struct port *port = port_create(sizeof(struct memory_port), &driver, config, fault);
 
 	if (!port)

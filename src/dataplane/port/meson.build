@@ -1,7 +1,9 @@
 dataplane_sources += files(
+  'duty.c',
   'ethdev.c',
   'gso.c',
   'iface.c',
+  'limits.c',
   'memif.c',
   'memif_session.c',
   'memory.c',
@@ -10,6 +12,8 @@ dataplane_sources += files(
   'pci.c',
   'pipe.c',
   'pool.c',
+  'pool_memory.c',
   'port.c',
   'vdev.c',
+  'watch.c',
 )

@@ -17,6 +17,7 @@
 #include "src/common/log.h"
 #include "src/dataplane/port/driver.h"
 #include "src/dataplane/port/pipe.h"
+#include "src/dataplane/port/pool.h"
 
 enum {
 	SNAPSHOT_BYTES = 65535,
@@ -25,7 +26,6 @@ enum {
 
 struct pcap_port {
 	struct port port;
-	struct port_counts counts;
 	uint32_t frame_room;
 
 	char *input_path;
@@ -90,7 +90,7 @@ static enum read_result read_packet(struct pcap_port *file, struct rte_mbuf *mbu
 	file->packets_read++;
 	if (header->caplen < header->len || header->caplen > file->frame_room) {
 		port_count(header->caplen < header->len ? &file->truncated : &file->oversized, 1);
-		port_count(&file->counts.rx_errors, 1);
+		port_count(&file->port.counts.rx_errors, 1);
 		return READ_SKIPPED;
 	}
 	memcpy(rte_pktmbuf_mtod(mbuf, void *), bytes, header->caplen);
@@ -120,7 +120,7 @@ static unsigned int file_receive(struct port *port, struct rte_mbuf **mbufs)
 		return 0;
 	/* Buffers first, so that a frame is never read and then lost for want of one. */
 	if (rte_pktmbuf_alloc_bulk(port->pool, mbufs, MACSEC_BURST_MAX) != 0) {
-		port_count(&file->counts.rx_no_buffer, 1);
+		port_count(&file->port.counts.rx_no_buffer, 1);
 		return 0;
 	}
 	while (count < MACSEC_BURST_MAX && result != READ_END && has_input(file)) {
@@ -128,7 +128,7 @@ static unsigned int file_receive(struct port *port, struct rte_mbuf **mbufs)
 		count += result == READ_FRAME;
 	}
 	rte_pktmbuf_free_bulk(mbufs + count, MACSEC_BURST_MAX - count);
-	port_count(&file->counts.rx_frames, count);
+	port_count(&file->port.counts.rx_frames, count);
 	file->input_done |= result == READ_END;
 	/* Only an empty burst ends the port, so that nobody sees the end before the last frames. */
 	port->ended = count == 0 && file->input_done;
@@ -196,7 +196,7 @@ static struct port_sent file_transmit(struct port *port, struct rte_mbuf **mbufs
 	}
 	if (file->write_error)
 		return (struct port_sent){.refused = true};
-	port_count(&file->counts.tx_frames, count);
+	port_count(&file->port.counts.tx_frames, count);
 	rte_pktmbuf_free_bulk(mbufs, count);
 	return (struct port_sent){.count = count};
 }
@@ -229,13 +229,12 @@ static bool log_faults(struct pcap_port *file)
 	return !file->logged.truncated && !file->logged.read_failed && !file->logged.write_failed;
 }
 
-static void file_refresh(struct port *port, struct port_status *status)
+static void file_refresh(struct port *port, struct port_status *found)
 {
 	struct pcap_port *file = (struct pcap_port *)port;
 
-	port_report(port, &file->counts, status);
-	status->carrier = true;
-	status->failed = !log_faults(file);
+	found->carrier = true;
+	found->failed = !log_faults(file);
 }
 
 static bool file_close(struct port *port)

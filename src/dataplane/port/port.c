@@ -1,9 +1,13 @@
-/* Opens and closes ports of every kind. */
+/* Opens, adapts and closes ports of every kind. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "src/dataplane/port/driver.h"
+#include "src/dataplane/port/duty.h"
+#include "src/dataplane/port/limits.h"
 #include "src/dataplane/port/memory.h"
+#include "src/dataplane/port/pool.h"
+#include "src/dataplane/port/watch.h"
 
 void *port_create(size_t bytes, const struct port_driver *driver, const struct port_config *config,
 		  struct fault *fault)
@@ -20,31 +24,20 @@ void *port_create(size_t bytes, const struct port_driver *driver, const struct p
 	port->driver = driver;
 	port->name = name;
 	port->wait_fd = -1;
+	port->kind = config->kind;
+	port->secure = config->secure;
+	port->clear_mtu = config->clear_mtu;
 	return port;
 }
 
 void port_free(struct port *port)
 {
+	port_pool_retire(port);
 	free(port->name);
 	free(port);
 }
 
-void port_report(const struct port *port, const struct port_counts *counts,
-		 struct port_status *status)
-{
-	*status = (struct port_status){
-		.max_frame_bytes = port->max_frame_bytes,
-		.dot1q_bytes = port->dot1q_bytes,
-		.rx_frames = counts->rx_frames,
-		.rx_missed = counts->rx_missed,
-		.rx_no_buffer = counts->rx_no_buffer,
-		.rx_errors = counts->rx_errors,
-		.tx_frames = counts->tx_frames,
-		.tx_errors = counts->tx_errors,
-	};
-}
-
-struct port *port_open(const struct port_config *config, struct fault *fault)
+static struct port *open_driver(const struct port_config *config, struct fault *fault)
 {
 	switch (config->kind) {
 	case PORT_MEMORY:
@@ -60,28 +53,82 @@ struct port *port_open(const struct port_config *config, struct fault *fault)
 	}
 }
 
-void ports_begin(struct port **ports, size_t count)
+struct port *port_open(const struct port_config *config, struct fault *fault)
 {
-	for (size_t i = 0; i < count; i++)
-		if (ports[i]->driver->begin)
-			ports[i]->driver->begin(ports[i]);
+	struct port *port;
+
+	port_pools_sweep();
+	if (!port_limits_take(config, fault))
+		return NULL;
+	port = open_driver(config, fault);
+	if (port && watch_add(port, fault))
+		return port;
+	if (port)
+		port->driver->close(port);
+	port_limits_give_back(config->kind, config->name);
+	return NULL;
 }
 
-bool ports_close(struct port **ports, size_t count)
+void port_begin(struct port *port)
 {
-	/* Without this list the pools just stay until EAL stops. */
-	struct rte_mempool **pools = calloc(count + 1, sizeof(*pools));
-	bool whole = true;
+	if (port->driver->begin)
+		port->driver->begin(port);
+}
 
-	for (size_t i = 0; i < count; i++) {
-		if (!ports[i])
-			continue;
-		if (pools)
-			pools[i] = ports[i]->pool;
-		whole &= ports[i]->driver->close(ports[i]);
-	}
-	for (size_t i = 0; pools && i < count; i++)
-		rte_mempool_free(pools[i]);
-	free((void *)pools);
+bool port_close(struct port *port)
+{
+	const bool was_last = watch_remove(port);
+	/* Letting a held interface up again takes the rights that took it down. */
+	const enum port_duty before = port_duty_take(PORT_DUTY_DEVICES);
+
+	port_limits_give_back(port->kind, port->name);
+
+	const bool whole = port->driver->close(port);
+
+	port_duty_take(before);
+	if (was_last)
+		port_pools_free_whole();
 	return whole;
+}
+
+bool port_can_open_later(const struct config *site, size_t index, struct fault *why)
+{
+	const struct port_config *config = &site->ports[index];
+
+	if (!port_opens_later(config->kind))
+		return fault_set(why, "opening %s", config->name);
+	return port_limits_allow_later(site, index, why);
+}
+
+static bool can_serve(const struct port *port, const struct port_config *config, struct fault *why)
+{
+	if (config->secure != port->secure)
+		return fault_set(why, "making %s a %s port", port->name,
+				 config->secure ? "secure" : "clear");
+	if (config->clear_mtu > port->clear_mtu && port->driver->can_grow &&
+	    !port->driver->can_grow(port, config))
+		return fault_set(why, "raising mtu to %u on %s", config->clear_mtu, port->name);
+	return true;
+}
+
+bool port_can_adapt(const struct port *port, const struct config *site, size_t index,
+		    struct fault *why)
+{
+	return can_serve(port, &site->ports[index], why) &&
+	       (port_pool_can_feed(site, index) ||
+		fault_set(why, "linking %s to more pci or vdev ports", port->name));
+}
+
+bool port_adapt(struct port *port, const struct port_config *config, struct fault *fault)
+{
+	struct fault why;
+
+	if (!can_serve(port, config, &why))
+		return fault_set(fault, "%s needs a restart", why.text);
+	if (config->clear_mtu <= port->clear_mtu)
+		return true;
+	if (port->driver->grow && !port->driver->grow(port, config, fault))
+		return false;
+	port->clear_mtu = config->clear_mtu;
+	return true;
 }

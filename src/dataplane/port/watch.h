@@ -1,0 +1,13 @@
+/* The "ports" thread, which refreshes every open port, and the status that it leaves for others. */
+#ifndef MACSECD_DATAPLANE_PORT_WATCH_H
+#define MACSECD_DATAPLANE_PORT_WATCH_H
+
+#include "src/dataplane/port.h"
+
+/** Refreshes @p port now, and has the thread do so from then on. The first port starts it. */
+bool watch_add(struct port *port, struct fault *fault);
+
+/** Waits for a driver call on this port, but on no other. @return Whether it was the last port. */
+bool watch_remove(struct port *port);
+
+#endif
