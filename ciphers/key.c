@@ -63,16 +63,7 @@ uint32_t key_open(const struct key *key, struct macsec_frame *const frames[], un
 {
 	uint32_t failed = key->kernel->open(key->state, frames, count, scratch);
 
-	/*
-	 * Kernels decrypt before they know the verdict, so a forgery has become keystream. A
-	 * partial block may also run over into the ICV, which is ciphertext if the frame was cut
-	 * short.
-	 */
-	for (uint32_t rest = failed; rest; rest &= rest - 1) {
-		const struct macsec_frame *frame = frames[__builtin_ctz(rest)];
-
-		if (frame->text_bytes > 0)
-			memset(frame_text(frame), 0, frame->text_bytes + MACSEC_ICV_BYTES);
-	}
+	for (uint32_t rest = failed; rest; rest &= rest - 1)
+		frame_wipe_text(frames[__builtin_ctz(rest)]);
 	return failed;
 }

@@ -35,6 +35,17 @@ static inline uint32_t key_seal(const struct key *key, struct macsec_frame *cons
 	return key->kernel->seal(key->state, frames, count, scratch);
 }
 
+/**
+ * For a frame that failed to open. Ciphers decrypt before they know the verdict, so a forgery has
+ * become keystream. A partial block may also run over into the ICV, which is ciphertext if the
+ * frame was cut short.
+ */
+static inline void frame_wipe_text(const struct macsec_frame *frame)
+{
+	if (frame->text_bytes > 0)
+		memset(frame_text(frame), 0, frame->text_bytes + MACSEC_ICV_BYTES);
+}
+
 /** As kernel_burst, and wipes the text of each frame that failed. */
 uint32_t key_open(const struct key *key, struct macsec_frame *const frames[], unsigned int count,
 		  struct macsec_scratch *scratch);

@@ -38,7 +38,7 @@ LAYERS = [
     "src/bench",
     "src/cmd",
 ]
-SECY_TABLES = {f"src/secy/{name}.h" for name in ("secy", "replay", "tx_state", "batch")}
+SECY_TABLES = {f"src/secy/{name}.h" for name in ("secy", "replay", "tx_state")}
 WITHOUT_CYCLES = ("src/dataplane/", "src/link/", "src/status/", "src/control/", "src/ctl/")
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -73,28 +73,28 @@ bool candidate_create(struct candidate *candidate, const struct workbench *bench
 {
 	if (candidate->rival)
 		return expand_for_rival(candidate, bench);
-	candidate->sas = calloc(bench->cell->scs, sizeof(*candidate->sas));
-	for (unsigned int i = 0; candidate->sas && i < bench->cell->scs; i++) {
+	candidate->keys = calloc(bench->cell->scs, sizeof(*candidate->keys));
+	for (unsigned int i = 0; candidate->keys && i < bench->cell->scs; i++) {
 		struct macsec_sa_params params;
 		uint64_t sci = cell_sender(i, &params);
 
-		candidate->sas[i].key =
+		candidate->keys[i] =
 			key_create(bench->cell->suite, candidate->kernel, sci, &params);
-		if (!candidate->sas[i].key)
+		if (!candidate->keys[i])
 			return false;
 	}
-	return candidate->sas != NULL;
+	return candidate->keys != NULL;
 }
 
 void candidate_destroy(struct candidate *candidate, const struct workbench *bench)
 {
 	for (unsigned int i = 0; i < bench->cell->scs; i++) {
-		if (candidate->sas)
-			key_destroy(candidate->sas[i].key);
+		if (candidate->keys)
+			key_destroy(candidate->keys[i]);
 		if (candidate->states && candidate->rival->release)
 			candidate->rival->release(rival_state(candidate, i));
 	}
-	free(candidate->sas);
+	free((void *)candidate->keys);
 	free(candidate->states);
 }
 
@@ -145,8 +145,14 @@ void candidate_lay_out(const struct candidate *candidate, struct workbench *benc
 		if (candidate->rival)
 			bench->messages[i].state = rival_state(candidate, sc);
 		else
-			frame->sa = &candidate->sas[sc];
+			frame->sa = (void *)&candidate->keys[sc];
 	}
+}
+
+/* As in a SecY, a frame points to a place that holds its key. */
+static const struct key *key_of(const struct macsec_frame *frame)
+{
+	return *(struct key *const *)frame->sa;
 }
 
 static void flush(const void *start, size_t bytes)
@@ -159,15 +165,14 @@ static void flush(const void *start, size_t bytes)
 void candidate_chill(const struct candidate *candidate, const struct workbench *bench)
 {
 	for (unsigned int i = 0; i < MACSEC_BURST_MAX; i++) {
-		const struct sa *sa = bench->frames[i].sa;
-
 		flush(bench->frames[i].data, bench->frames[i].length);
 		if (i >= bench->cell->scs || bench->cell->options->command != COMMAND_KERNELS)
 			continue;
 		if (candidate->rival)
 			flush(bench->messages[i].state, candidate->rival->state_bytes);
 		else
-			flush(sa->key, sizeof(*sa->key) + candidate->kernel->state_bytes);
+			flush(key_of(&bench->frames[i]),
+			      sizeof(struct key) + candidate->kernel->state_bytes);
 	}
 }
 
@@ -189,8 +194,9 @@ static unsigned int sort_and_call(struct workbench *bench, unsigned int first, u
 
 	batches_gather(&batches, bench->frames + first, count);
 	for (unsigned int i = 0; i < batches.count; i++)
-		failed += call_kernel(batch_key(&batches, i), batch_frames(&batches, i),
-				      batch_size(&batches, i), bench->scratch, open);
+		failed +=
+			call_kernel(key_of(batch_frames(&batches, i)[0]), batch_frames(&batches, i),
+				    batch_size(&batches, i), bench->scratch, open);
 	return failed;
 }
 
@@ -208,7 +214,7 @@ unsigned int candidate_run(const struct candidate *candidate, struct workbench *
 		else if (bench->cell->scs > 1)
 			failed += sort_and_call(bench, first, count, open);
 		else
-			failed += call_kernel(candidate->sas->key, bench->pointers + first, count,
+			failed += call_kernel(candidate->keys[0], bench->pointers + first, count,
 					      bench->scratch, open);
 	}
 	return failed;

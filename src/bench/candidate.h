@@ -2,9 +2,9 @@
 #ifndef MACSECD_BENCH_CANDIDATE_H
 #define MACSECD_BENCH_CANDIDATE_H
 
+#include "ciphers/key.h"
 #include "src/bench/cell.h"
 #include "src/bench/rival.h"
-#include "src/secy/secy.h"
 
 /** A burst's worth of frames, laid out as in mbufs, with their headers and nonces written. */
 struct workbench {
@@ -22,8 +22,8 @@ struct workbench {
 struct candidate {
 	const struct macsec_kernel *kernel; /**< One of these two. */
 	const struct rival *rival;
-	struct sa *sas;  /**< A kernel's keys, by SC. */
-	uint8_t *states; /**< A rival's. */
+	struct key **keys; /**< A kernel's, by SC. */
+	uint8_t *states;   /**< A rival's. */
 };
 
 /* Each destroy function also takes what is zeroed or half made. */

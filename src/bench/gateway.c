@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "src/common/array.h"
-#include "src/secy/secy.h"
+#include "src/secy/external.h"
 
 enum {
 	FRAME_SETS = 64 /* More lengths than a branch predictor remembers. */
@@ -41,8 +41,8 @@ struct macsec_secy *gateway_secy(const struct cell *cell, unsigned int sender,
 
 	struct macsec_secy *secy = macsec_secy_create(&settings);
 
-	if (secy)
-		secy->copies_keys = cell->options->offload != NULL;
+	if (secy && cell->options->offload)
+		secy_keep_copies(secy);
 	if (secy && !add_sas(secy, sender, first_peer, peer_count)) {
 		macsec_secy_destroy(secy);
 		return NULL;

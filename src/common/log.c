@@ -13,6 +13,7 @@
 
 #include "src/common/clock.h"
 #include "src/common/escape.h"
+#include "src/common/log_queue.h"
 
 enum {
 	LINES_PER_WINDOW = 50,
@@ -46,25 +47,24 @@ static bool writing_to_journald(void)
 	return strcmp(stream, ours) == 0;
 }
 
-static void write_line(int priority, const char *preface, const char *text)
+static void write_line(int priority, const char *preface, const char *text, bool vital)
 {
 	const char *label = priority <= LOG_ERR       ? "error: "
 			    : priority == LOG_WARNING ? "warning: "
 						      : "";
-	char escaped[2 * TEXT_BYTES];
+	char escaped[2 * TEXT_BYTES], line[3 * TEXT_BYTES];
 	char level[8] = "";
 
 	if (writing_to_journald())
 		snprintf(level, sizeof(level), "<%d>", LOG_PRI(priority));
-	fprintf(stderr, "%s%s%s%s\n", level, label, preface,
-		escape_controls(escaped, sizeof(escaped), text));
+	snprintf(line, sizeof(line), "%s%s%s%s\n", level, label, preface,
+		 escape_controls(escaped, sizeof(escaped), text));
+	log_queue_add(line, vital);
 }
 
 void log_always(int priority, const char *preface, const char *text)
 {
-	pthread_mutex_lock(&lock);
-	write_line(priority, preface, text);
-	pthread_mutex_unlock(&lock);
+	write_line(priority, preface, text, true);
 }
 
 static void end_window(struct limit *limit)
@@ -74,7 +74,7 @@ static void end_window(struct limit *limit)
 	if (limit->events > LINES_PER_WINDOW) {
 		snprintf(preface, sizeof(preface), "%ju similar lines held back; the last: ",
 			 (uintmax_t)(limit->events - LINES_PER_WINDOW));
-		write_line(limit->priority, preface, limit->last);
+		write_line(limit->priority, preface, limit->last, false);
 	}
 	limit->events = 0;
 }
@@ -97,6 +97,7 @@ void log_tick(void)
 __attribute__((destructor)) static void end_all_windows(void)
 {
 	end_windows_older_than(0);
+	log_queue_drain();
 }
 
 static struct limit *limit_of(const char *format)
@@ -128,7 +129,7 @@ void log_event(int priority, const char *format, ...)
 	if (limit->events++ == 0)
 		limit->window_start_ms = clock_ms();
 	if (limit->events <= LINES_PER_WINDOW) {
-		write_line(priority, "", text);
+		write_line(priority, "", text, false);
 	} else {
 		limit->priority = priority;
 		memcpy(limit->last, text, strlen(text) + 1);

@@ -1,115 +1,187 @@
 #include "src/control/commands.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include <systemd/sd-daemon.h>
 
+#include "src/common/clock.h"
 #include "src/common/exit_status.h"
+#include "src/common/field.h"
 #include "src/common/log.h"
 #include "src/control/reload.h"
 #include "src/journal/journal.h"
-#include "src/link/agreement.h"
-#include "src/link/static_keys.h"
-#include "src/link/supervise.h"
+#include "src/link/health.h"
 #include "src/status/status.h"
+#include "src/status/text.h"
 
-/* In place of an exit status. */
 enum {
-	ANSWER_LATER = -1
+	ANSWER_LATER = -1, /* In place of an exit status. */
+	WIPING_PATIENCE_MS = 1000,
 };
 
-/* Waits until no frame follows the old policy, and a crash would not bring them back. */
-static void bring_into_force(struct daemon *daemon, FILE *err)
+/** Text on its way into a reply. */
+struct text {
+	FILE *file;
+	char *bytes;
+	size_t length;
+};
+
+struct answer {
+	struct text out;
+	struct text err;
+	struct text needs_restart;
+	json_t *parts; /**< What the reply has beside those. */
+};
+
+static bool text_open(struct text *text)
 {
+	text->file = open_memstream(&text->bytes, &text->length);
+	return text->file != NULL;
+}
+
+static const char *text_so_far(struct text *text)
+{
+	return fflush(text->file) == 0 ? text->bytes : "";
+}
+
+static void text_close(struct text *text)
+{
+	if (text->file)
+		fclose(text->file);
+	free(text->bytes);
+}
+
+static json_t *lines_of(struct text *text)
+{
+	char *copy = strdup(text_so_far(text)), *rest;
+	json_t *lines = json_array();
+
+	for (char *line = copy ? strtok_r(copy, "\n", &rest) : NULL; line;
+	     line = strtok_r(NULL, "\n", &rest))
+		json_array_append_new(lines, status_text(line));
+	free(copy);
+	return lines;
+}
+
+/* Waits until the old keys are wiped, and a crash would not bring them back. */
+static void bring_into_force(struct site *site, FILE *err)
+{
+	struct journal *journal = site->services.journal;
 	struct fault fault;
 
-	if (!reclaim_wait(&daemon->reclaim, daemon->dataplane))
+	if (!site_await_wiping(site, clock_ms() + WIPING_PATIENCE_MS))
 		fprintf(err, "warning: a worker or a port is stalled, and still holds frames that "
 			     "it took before this change\n");
-	if (daemon->journal && !journal_flush(daemon->journal, &fault))
+	if (journal && !journal_flush(journal, &fault))
 		fprintf(err, "warning: %s\n", fault.text);
 }
 
-static int reload(struct daemon *daemon, const struct request *request, FILE *out, FILE *err)
+static int reload_for_real(struct site *site, const char *path, const struct request *request,
+			   const struct reload_report *report, FILE *out)
 {
 	sd_notify(0, "RELOADING=1");
 
-	int status = reload_file(daemon, request, err);
+	int status = reload_file(site, path, request, report);
 
 	if (status == EXIT_SUCCESS) {
-		bring_into_force(daemon, err);
-		fprintf(out, "reloaded %s\n", daemon->config_path);
+		bring_into_force(site, report->messages);
+		fprintf(out, "reloaded %s\n", path);
 	} else {
 		audit(request->who, "asked for a reload, which was refused");
-		log_error("%s was not reloaded: the configuration in force stays",
-			  daemon->config_path);
+		log_error("%s was not reloaded: the configuration in force stays", path);
 	}
 	sd_notify(0, "READY=1");
 	return status;
 }
 
+static int reload_dry(struct site *site, const char *path, const struct request *request,
+		      const struct reload_report *report, FILE *out)
+{
+	const int status = reload_file(site, path, request, report);
+	const size_t count = json_array_size(report->changes);
+	const json_t *change;
+	size_t i;
+
+	json_array_foreach(report->changes, i, change)
+		fprintf(out, "link %s: %s\n", field_text(change, "link"),
+			field_text(change, "text"));
+	if (status == EXIT_SUCCESS)
+		fprintf(out, "a reload of %s would make %zu change%s\n", path, count,
+			count == 1 ? "" : "s");
+	else
+		fprintf(out, "a reload of %s would be refused\n", path);
+	return status;
+}
+
+static int reload(struct site *site, const char *path, const struct request *request,
+		  struct answer *answer)
+{
+	const struct reload_report report = {answer->err.file, answer->needs_restart.file,
+					     json_array()};
+	const int status = (request->dry_run ? reload_dry : reload_for_real)(
+		site, path, request, &report, answer->out.file);
+
+	json_object_set_new(answer->parts, "reload",
+			    json_pack("{sb sb so so so}", "applied",
+				      status == EXIT_SUCCESS && !request->dry_run, "dry_run",
+				      request->dry_run, "changes", report.changes, "needs_restart",
+				      lines_of(&answer->needs_restart), "messages",
+				      lines_of(&answer->err)));
+	fputs(text_so_far(&answer->needs_restart), answer->err.file);
+	return status;
+}
+
 static int rekey(struct link *link, const struct request *request, FILE *out, struct fault *fault)
 {
+	struct key_source *keys = link->setup.keys;
+	const enum rekey_result result = keys->type->rekey(keys, request->repeat, fault);
+
 	/* A client may leave before key agreement has finished, and its request stands. */
-	if (link->agreement && !request->repeat)
-		audit(request->who, "link %s: asked key agreement for a rekey", link->config->name);
-	if (!link->agreement) {
-		if (!static_keys_rekey(link, fault))
-			return EXIT_FAILURE;
-	} else if (!request->repeat && !agreement_rekey(link->agreement, fault)) {
-		return EXIT_FAILURE;
-	} else if (agreement_rekey_pending(link->agreement)) {
-		return agreement_rekey_may_finish(link->agreement, fault) ? ANSWER_LATER
-									  : EXIT_FAILURE;
-	}
-	supervise_link(link);
+	if (result == REKEY_PENDING && !request->repeat)
+		audit(request->who, "link %s: asked key agreement for a rekey", link_name(link));
+	if (result != REKEY_DONE)
+		return result == REKEY_PENDING ? ANSWER_LATER : EXIT_FAILURE;
+	health_check(link);
 
-	const struct sa *sa = secy_encoding_sa(link_secy(link));
+	const struct tx_sa_view sa = secy_active_tx_sa(link_secy(link));
 
-	if (sa) {
-		fprintf(out, "link %s transmits with AN %u\n", link->config->name, sa->an);
-		audit(request->who, "link %s: rekeyed, and transmits with AN %u",
-		      link->config->name, sa->an);
+	if (sa.state) {
+		fprintf(out, "link %s transmits with AN %u\n", link_name(link), sa.an);
+		audit(request->who, "link %s: rekeyed, and transmits with AN %u", link_name(link),
+		      sa.an);
 	}
 	return EXIT_SUCCESS;
 }
 
-static bool reset_rx(struct link *link, struct requester who, FILE *err, struct fault *fault)
+static int reset_rx(struct link *link, struct requester who, FILE *err, struct fault *fault)
 {
 	static const char risk[] = "frames recorded under its receive keys can now be replayed; "
 				   "install new keys soon";
-	const char *name = link->config->name;
+	const char *name = link_name(link);
 
-	if (link->agreement)
-		return fault_set(fault,
-				 "link %s uses key agreement, which gives a restarted peer a new "
-				 "key: there is nothing to reset",
-				 name);
-	if (!static_keys_reset_rx(link, fault))
-		return false;
+	if (!link->setup.keys->type->reset_rx(link->setup.keys, fault))
+		return EXIT_FAILURE;
 	audit(who, "link %s: reset-rx cleared the replay marks of its receive keys", name);
 	log_warning("link %s: receive PNs were reset: %s", name, risk);
 	fprintf(err, "warning: link %s: %s\n", name, risk);
-	return true;
+	return EXIT_SUCCESS;
 }
 
-static int change_link(struct daemon *daemon, const struct request *request, FILE *out, FILE *err)
+static int change_link(struct site *site, struct link *link, const struct request *request,
+		       struct answer *answer)
 {
-	struct link *link = daemon_find_link(daemon, request->link);
+	FILE *err = answer->err.file;
 	struct fault fault;
-	int status;
 
-	if (!link) {
-		fprintf(err, "there is no link called %s: `macsecctl show` lists them\n",
-			request->link);
-		return EXIT_USAGE;
-	}
-	if (request->command == REQUEST_REKEY)
-		status = rekey(link, request, out, &fault);
-	else
-		status = reset_rx(link, request->who, err, &fault) ? EXIT_SUCCESS : EXIT_FAILURE;
+	pthread_mutex_lock(&link->lock);
+	const int status = request->command == REQUEST_REKEY
+				   ? rekey(link, request, answer->out.file, &fault)
+				   : reset_rx(link, request->who, err, &fault);
+
+	pthread_mutex_unlock(&link->lock);
 	if (status == EXIT_SUCCESS)
-		bring_into_force(daemon, err);
+		bring_into_force(site, err);
 	if (status == EXIT_FAILURE) {
 		fprintf(err, "%s\n", fault.text);
 		audit(request->who, "asked for %s, which failed: %s",
@@ -118,39 +190,44 @@ static int change_link(struct daemon *daemon, const struct request *request, FIL
 	return status;
 }
 
-static json_t *change(struct daemon *daemon, const struct request *request)
+static int run(struct site *site, const char *path, const struct request *request,
+	       struct answer *answer)
 {
-	char *out_text = NULL, *err_text = NULL;
-	size_t out_bytes, err_bytes;
-	FILE *out = open_memstream(&out_text, &out_bytes);
-	FILE *err = open_memstream(&err_text, &err_bytes);
-	int status = EXIT_FAILURE;
+	struct link *link = request->link ? site_find_link(site, request->link) : NULL;
 
-	if (out && err)
-		status = request->command == REQUEST_RELOAD
-				 ? reload(daemon, request, out, err)
-				 : change_link(daemon, request, out, err);
-	if (out)
-		fclose(out);
-	if (err)
-		fclose(err);
-
-	json_t *reply = status == ANSWER_LATER
-				? json_pack("{sb}", "later", true)
-				: json_pack("{si so* so*}", "exit", status, "out",
-					    status_text(out_text), "err", status_text(err_text));
-
-	free(out_text);
-	free(err_text);
-	return reply;
+	if (request->link && !link) {
+		fprintf(answer->err.file,
+			"there is no link called %s: `macsecctl show` lists them\n", request->link);
+		return EXIT_USAGE;
+	}
+	if (request->command == REQUEST_RELOAD)
+		return reload(site, path, request, answer);
+	if (request->command != REQUEST_SHOW)
+		return change_link(site, link, request, answer);
+	if (json_object_set_new(answer->parts, "status", status_document(site, link)) == 0)
+		return EXIT_SUCCESS;
+	fputs("out of memory\n", answer->err.file);
+	return EXIT_FAILURE;
 }
 
-json_t *commands_answer(void *context, const struct request *request)
+json_t *commands_answer(struct site *site, const char *config_path, const struct request *request)
 {
-	struct daemon *daemon = context;
+	struct answer answer = {.parts = json_object()};
+	json_t *reply = NULL;
 
-	if (request->command == REQUEST_SHOW)
-		return json_pack("{si so*}", "exit", EXIT_SUCCESS, "status",
-				 status_document(daemon));
-	return change(daemon, request);
+	if (text_open(&answer.out) && text_open(&answer.err) && text_open(&answer.needs_restart)) {
+		const int status = run(site, config_path, request, &answer);
+
+		reply = status == ANSWER_LATER
+				? json_pack("{sb}", "later", true)
+				: json_pack("{si so* so*}", "exit", status, "out",
+					    status_text(text_so_far(&answer.out)), "err",
+					    status_text(text_so_far(&answer.err)));
+		json_object_update(reply, answer.parts);
+	}
+	text_close(&answer.out);
+	text_close(&answer.err);
+	text_close(&answer.needs_restart);
+	json_decref(answer.parts);
+	return reply;
 }

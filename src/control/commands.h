@@ -2,9 +2,10 @@
 #ifndef MACSECD_CONTROL_COMMANDS_H
 #define MACSECD_CONTROL_COMMANDS_H
 
-#include "src/control/server.h"
+#include "src/control/request.h"
+#include "src/link/site.h"
 
-/** A server_handler whose context is the struct daemon. A change is in force when it returns. */
-json_t *commands_answer(void *context, const struct request *request);
+/** @return A reply as server.h describes it. A change is in force by then. */
+json_t *commands_answer(struct site *site, const char *config_path, const struct request *request);
 
 #endif

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "src/common/clock.h"
+#include "src/control/batcher.h"
 #include "src/control/listener.h"
 #include "src/status/metrics.h"
 
@@ -23,12 +24,14 @@ enum {
 struct connection {
 	struct bufferevent *stream;
 	uint64_t deadline_ms;
+	struct evhttp_request *scrape; /* While it waits for the metrics. */
 };
 
 struct metrics_server {
 	struct evhttp *http;
 	struct evconnlistener *listener;
 	struct event *sweep;
+	struct batcher scrapes;
 	status_source *source;
 	void *context;
 	size_t count;
@@ -57,6 +60,9 @@ static void prune(struct metrics_server *server, size_t most)
 			server->connections[kept++] = connection;
 			continue;
 		}
+		/* This frees the request, even if its client has gone. */
+		if (connection.scrape)
+			evhttp_send_error(connection.scrape, HTTP_SERVUNAVAIL, NULL);
 		bufferevent_trigger_event(connection.stream, BEV_EVENT_ERROR, 0);
 		bufferevent_decref(connection.stream);
 	}
@@ -87,39 +93,63 @@ static struct bufferevent *on_connection(struct event_base *events, void *contex
 	prune(server, LISTENER_MAX_CLIENTS - 1);
 	bufferevent_incref(stream);
 	server->connections[server->count++] =
-		(struct connection){stream, clock_ms() + LISTENER_REQUEST_MS};
+		(struct connection){stream, clock_ms() + LISTENER_REQUEST_MS, NULL};
 	listener_pace(server->listener, server->count);
 	sweep_soon(server);
 	return stream;
 }
 
-static void allow_time_for_reply(struct metrics_server *server, struct evhttp_request *request)
+/* The bytes of @p text are shared, not copied. It is NULL if memory was short. */
+static void answer(struct evhttp_request *scrape, struct evbuffer *text)
 {
-	struct bufferevent *stream =
-		evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
+	struct evkeyvalq *headers = evhttp_request_get_output_headers(scrape);
 
-	for (size_t i = 0; i < server->count; i++) {
-		if (server->connections[i].stream == stream)
-			server->connections[i].deadline_ms = clock_ms() + LISTENER_REPLY_MS;
+	if (!text ||
+	    evbuffer_add_buffer_reference(evhttp_request_get_output_buffer(scrape), text) != 0) {
+		evhttp_send_error(scrape, HTTP_SERVUNAVAIL, NULL);
+		return;
 	}
+	evhttp_add_header(headers, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
+	evhttp_add_header(headers, "Connection", "close");
+	evhttp_send_reply(scrape, HTTP_OK, "OK", NULL);
+}
+
+static void answer_all(void *context)
+{
+	struct metrics_server *server = context;
+	json_t *status = server->source(server->context);
+	struct evbuffer *text = status ? evbuffer_new() : NULL;
+
+	if (text)
+		metrics_write(text, status);
+	json_decref(status);
+	for (size_t i = 0; i < server->count; i++) {
+		struct connection *connection = &server->connections[i];
+
+		if (!connection->scrape)
+			continue;
+		answer(connection->scrape, text);
+		connection->scrape = NULL;
+		connection->deadline_ms = clock_ms() + LISTENER_REPLY_MS;
+	}
+	if (text)
+		evbuffer_free(text);
 }
 
 static void on_scrape(struct evhttp_request *request, void *context)
 {
 	struct metrics_server *server = context;
-	struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
-	json_t *status = server->source(server->context);
+	struct bufferevent *stream =
+		evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
 
-	if (!status) {
-		evhttp_send_error(request, HTTP_SERVUNAVAIL, NULL);
-		return;
+	for (size_t i = 0; i < server->count; i++) {
+		if (server->connections[i].stream == stream) {
+			server->connections[i] = (struct connection){stream, UINT64_MAX, request};
+			batcher_ask(&server->scrapes);
+			return;
+		}
 	}
-	metrics_write(evhttp_request_get_output_buffer(request), status);
-	json_decref(status);
-	evhttp_add_header(headers, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
-	evhttp_add_header(headers, "Connection", "close");
-	allow_time_for_reply(server, request);
-	evhttp_send_reply(request, HTTP_OK, "OK", NULL);
+	answer(request, NULL);
 }
 
 static void on_other_path(struct evhttp_request *request, void *context)
@@ -153,6 +183,7 @@ static bool serve(struct metrics_server *server, struct event_base *events)
 	server->http = evhttp_new(events);
 	server->sweep = evtimer_new(events, on_sweep, server);
 	if (!server->http || !server->sweep ||
+	    !batcher_init(&server->scrapes, events, answer_all, server) ||
 	    evhttp_set_cb(server->http, "/metrics", on_scrape, server) != 0)
 		return false;
 	evhttp_set_gencb(server->http, on_other_path, NULL);
@@ -197,6 +228,7 @@ void metrics_server_close(struct metrics_server *server)
 	if (!server)
 		return;
 	prune(server, 0);
+	batcher_clear(&server->scrapes);
 	if (server->sweep)
 		event_free(server->sweep);
 	if (server->http)

@@ -3,112 +3,90 @@
 #include <stdlib.h>
 
 #include "src/common/exit_status.h"
-#include "src/common/log.h"
+#include "src/common/field.h"
 #include "src/config/changes.h"
+#include "src/control/apply.h"
 #include "src/control/privilege.h"
-#include "src/journal/journal.h"
-#include "src/link/agreement.h"
 #include "src/link/static_keys.h"
-#include "src/link/supervise.h"
+#include "src/status/text.h"
 
-struct change {
-	const struct link_config *config;
-	struct policy *policy;
-};
-
-static bool prepare(struct daemon *daemon, const struct config *config, struct change *changes,
-		    struct fault *fault)
+static void list_change(void *changes, const char *link, const char *text)
 {
-	for (size_t i = 0; i < daemon->link_count; i++) {
-		struct link *link = &daemon->links[i];
+	json_array_append_new(changes, json_pack("{so so}", "link", status_text(link), "text",
+						 status_text(text)));
+}
 
-		changes[i].config = config_find_link(config, link->config->name);
-		changes[i].policy = link_prepare(link, changes[i].config, fault);
-		if (!changes[i].policy)
-			return false;
+/* What only the open ports can tell: a device's buffers, and how many DPDK has left. */
+static bool ports_need_restart(const struct site *site, const struct config *next, FILE *report)
+{
+	bool needed = false;
+
+	for (size_t i = 0; i < next->port_count; i++) {
+		const struct link_port *port = site_find_port(site, &next->ports[i]);
+		struct fault why;
+
+		if (port ? port_can_adapt(port->port, next, i, &why)
+			 : port_can_open_later(next, i, &why))
+			continue;
+		fprintf(report, "%s needs a restart; restart macsecd, or undo the change\n",
+			why.text);
+		needed = true;
 	}
-	return true;
+	return needed;
 }
 
-/* A new transmit key cannot send before it has a lease. Nothing else here needs the disk. */
-static bool await_leases(struct daemon *daemon, struct fault *fault)
+static bool apply(struct site *site, struct config *config, bool now, struct fault *fault)
 {
-	struct fault reason;
+	if (!static_keys_open_journal(&site->services, config, fault) ||
+	    !static_keys_admit(&site->services, config, fault))
+		return false;
 
-	return !daemon->journal || journal_await_leases(daemon->journal, &reason) ||
-	       fault_set(fault, "%s%s", reason.text,
-			 daemon->links[0].policy
-				 ? ". A new transmit key needs the journal; to end removed keys "
-				   "regardless, run macsecctl reload --now"
-				 : "");
+	privilege_to_open_ports(true);
+	const bool applied = apply_config(site, config, now, fault);
+
+	privilege_to_open_ports(false);
+	return applied;
 }
 
-static void commit(struct link *link, const struct change *change, bool now)
+static void audit_reload(const struct request *request, const char *path, const json_t *changes)
 {
-	bool running = link->policy != NULL;
-	uint32_t usable_mtu = running ? link_usable_mtu(link) : UINT32_MAX;
-	const char *exposure = config_exposure(&change->config->secy);
+	const size_t count = json_array_size(changes);
+	const json_t *change;
+	size_t i;
 
-	link_commit(link, change->config, change->policy);
-	if (running && link->agreement)
-		agreement_reconfigure(link->agreement);
-	if (now && link->agreement)
-		agreement_end_grace(link->agreement);
-	if (exposure)
-		log_warning("link %s is unprotected: %s", link->config->name, exposure);
-	for (size_t i = 0; i < link->config->bypass_count; i++)
-		log_info("link %s: EtherType 0x%04x bypasses it, in the clear and unverified",
-			 link->config->name, link->config->bypass[i]);
-	if (link_usable_mtu(link) != usable_mtu)
-		supervise_mtu(link);
-	supervise_link(link);
+	json_array_foreach(changes, i, change)
+		audit(request->who, "link %s: %s", field_text(change, "link"),
+		      field_text(change, "text"));
+	audit(request->who, "reloaded %s%s, with %zu change%s", path,
+	      request->now ? " and ended removed keys at once" : "", count, count == 1 ? "" : "s");
 }
 
-bool reload_apply(struct daemon *daemon, const struct config *config, bool now, struct fault *fault)
+int reload_file(struct site *site, const char *path, const struct request *request,
+		const struct reload_report *report)
 {
-	struct change *changes = calloc(daemon->link_count, sizeof(*changes));
-
-	if (!changes)
-		return fault_set(fault, "out of memory");
-
-	bool prepared =
-		prepare(daemon, config, changes, fault) && (now || await_leases(daemon, fault));
-
-	for (size_t i = 0; i < daemon->link_count; i++) {
-		if (prepared)
-			commit(&daemon->links[i], &changes[i], now);
-		else
-			policy_free(changes[i].policy);
-	}
-	free(changes);
-	return prepared;
-}
-
-int reload_file(struct daemon *daemon, const struct request *request, FILE *report)
-{
+	struct config *running = site->config;
 	struct fault fault;
+	int status = EXIT_SUCCESS;
 
 	privilege_to_read(true);
-	struct config *config = config_load(daemon->config_path, report);
+	struct config *next = config_load(path, report->messages);
 
 	privilege_to_read(false);
-	if (!config || config_needs_restart(daemon->config, config, report)) {
-		config_free(config);
+	if (!next)
 		return EXIT_USAGE;
-	}
-	if (!static_keys_admit(daemon, config, &fault) ||
-	    !reload_apply(daemon, config, request->now, &fault)) {
-		fprintf(report, "%s\n", fault.text);
-		config_free(config);
-		return EXIT_FAILURE;
-	}
+	config_keep_default_scis(running, next);
+	config_changes(running, next, list_change, report->changes);
 
-	size_t changes = audit_changes(request->who, daemon->config, config);
-
-	audit(request->who, "reloaded %s%s, with %zu change%s", daemon->config_path,
-	      request->now ? " and ended removed keys at once" : "", changes,
-	      changes == 1 ? "" : "s");
-	config_free(daemon->config);
-	daemon->config = config;
-	return EXIT_SUCCESS;
+	if (config_needs_restart(running, next, report->needs_restart) ||
+	    ports_need_restart(site, next, report->needs_restart)) {
+		status = EXIT_USAGE;
+	} else if (request->dry_run ? !static_keys_admit(&site->services, next, &fault)
+				    : !apply(site, next, request->now, &fault)) {
+		fprintf(report->messages, "%s\n", fault.text);
+		status = EXIT_FAILURE;
+	} else if (!request->dry_run) {
+		audit_reload(request, path, report->changes);
+	}
+	config_free(site->config == next ? running : next);
+	return status;
 }

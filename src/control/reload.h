@@ -1,19 +1,19 @@
-/* Applies an edited site file: all of it or none, and without losing a frame. */
+/* Reads the site file again, and applies it or says why not. */
 #ifndef MACSECD_CONTROL_RELOAD_H
 #define MACSECD_CONTROL_RELOAD_H
 
-#include "src/control/daemon.h"
-#include "src/control/server.h"
+#include "src/control/request.h"
+#include "src/link/site.h"
 
-/**
- * Builds the policy of every link under @p config, waits until their PNs are leased, and only then
- * hands them to the workers. The links point into @p config afterwards, if this succeeds.
- * With @p now, it waits for no lease, and removed CAKs get no grace.
- */
-bool reload_apply(struct daemon *daemon, const struct config *config, bool now,
-		  struct fault *fault);
+/** Where a reload says what it finds. */
+struct reload_report {
+	FILE *messages;      /**< Faults and warnings. */
+	FILE *needs_restart; /**< A line for each change that only a restart can apply. */
+	json_t *changes; /**< An array that gets {"link": …, "text": …} for each difference. */
+};
 
-/** Reads the file again. Faults and warnings go to @p report. @return An exit status. */
-int reload_file(struct daemon *daemon, const struct request *request, FILE *report);
+/** A dry run opens no port and no journal, and changes nothing. @return An exit status. */
+int reload_file(struct site *site, const char *path, const struct request *request,
+		const struct reload_report *report);
 
 #endif

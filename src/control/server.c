@@ -15,8 +15,8 @@
 #include "src/common/clock.h"
 #include "src/common/folder.h"
 #include "src/common/unix_socket.h"
+#include "src/control/batcher.h"
 #include "src/control/listener.h"
-#include "src/control/request.h"
 
 enum {
 	REPEAT_MS = 10,
@@ -28,6 +28,7 @@ struct client {
 	struct server *server;
 	struct bufferevent *stream;
 	struct event *deadline;
+	bool awaits_status;
 	bool answered;
 	json_t *parsed; /* What the request points into. */
 	struct request request;
@@ -41,6 +42,7 @@ struct server {
 	void *context;
 	TAILQ_HEAD(, client) clients; /* Oldest first. */
 	size_t client_count;
+	struct batcher shows;
 	ino_t inode;
 	char path[];
 };
@@ -70,22 +72,42 @@ static int append(const char *bytes, size_t length, void *buffer)
 	return evbuffer_add(buffer, bytes, length);
 }
 
-/* Takes over the reference to the reply. */
-static void answer(struct client *client, json_t *reply)
+/* Takes over the reference to the reply. NULL if memory is short. */
+static struct evbuffer *render(json_t *reply)
 {
-	struct evbuffer *output = bufferevent_get_output(client->stream);
-	bool queued = json_dump_callback(reply, append, output,
-					 JSON_COMPACT | JSON_REAL_PRECISION(12)) == 0 &&
-		      evbuffer_add(output, "\n", 1) == 0;
+	struct evbuffer *text = evbuffer_new();
 
+	if (text &&
+	    (json_dump_callback(reply, append, text, JSON_COMPACT | JSON_REAL_PRECISION(12)) != 0 ||
+	     evbuffer_add(text, "\n", 1) != 0)) {
+		evbuffer_free(text);
+		text = NULL;
+	}
 	json_decref(reply);
-	if (!queued) {
+	return text;
+}
+
+/* The bytes of @p text are shared, not copied, and last for as long as some client needs them. */
+static void send_reply(struct client *client, struct evbuffer *text)
+{
+	if (!text ||
+	    evbuffer_add_buffer_reference(bufferevent_get_output(client->stream), text) != 0) {
 		dismiss(client);
 		return;
 	}
+	client->awaits_status = false;
 	client->answered = true;
 	bufferevent_disable(client->stream, EV_READ);
 	allow(client, LISTENER_REPLY_MS);
+}
+
+static void answer(struct client *client, json_t *reply)
+{
+	struct evbuffer *text = render(reply);
+
+	send_reply(client, text);
+	if (text)
+		evbuffer_free(text);
 }
 
 static void refuse(struct client *client, const char *reason)
@@ -109,6 +131,33 @@ static void ask_handler(struct client *client)
 		       json_pack("{s:i, s:s}", "exit", 1, "err", "it has not finished in time\n"));
 }
 
+static void show_to_all(void *context)
+{
+	struct server *server = context;
+	struct evbuffer *text = render(
+		server->handler(server->context, &(struct request){.command = REQUEST_SHOW}));
+
+	for (struct client *client = TAILQ_FIRST(&server->clients), *next; client; client = next) {
+		next = TAILQ_NEXT(client, entry);
+		if (client->awaits_status)
+			send_reply(client, text);
+	}
+	if (text)
+		evbuffer_free(text);
+}
+
+static void take_request(struct client *client)
+{
+	if (client->request.command != REQUEST_SHOW || client->request.link) {
+		ask_handler(client);
+		return;
+	}
+	client->awaits_status = true;
+	evtimer_del(client->deadline);
+	bufferevent_disable(client->stream, EV_READ);
+	batcher_ask(&client->server->shows);
+}
+
 static bool identify(struct client *client, struct fault *fault)
 {
 	struct ucred peer;
@@ -129,7 +178,7 @@ static void serve(struct client *client, size_t length)
 	client->parsed = request_parse(line, length, &client->request, &fault);
 	client->asked_ms = clock_ms();
 	if (client->parsed && identify(client, &fault))
-		ask_handler(client);
+		take_request(client);
 	else
 		refuse(client, fault.text);
 }
@@ -185,8 +234,8 @@ static struct client *first_to_go(const struct server *server)
 	struct client *client;
 
 	TAILQ_FOREACH(client, &server->clients, entry)
-	if (!client->parsed)
-		return client;
+		if (!client->parsed)
+			return client;
 	return TAILQ_FIRST(&server->clients);
 }
 
@@ -286,7 +335,8 @@ struct server *server_open(struct event_base *events, const char *path, server_h
 
 	int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
-	if (descriptor >= 0 && listen_on(server, descriptor))
+	if (descriptor >= 0 && batcher_init(&server->shows, events, show_to_all, server) &&
+	    listen_on(server, descriptor))
 		return server;
 	fault_set(fault,
 		  "cannot create the control socket %s: %m; set control to a path that this user "
@@ -312,5 +362,6 @@ void server_close(struct server *server)
 		unlink(server->path);
 	if (server->listener)
 		evconnlistener_free(server->listener);
+	batcher_clear(&server->shows);
 	free(server);
 }

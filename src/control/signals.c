@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "src/common/log.h"
+#include "src/common/log_queue.h"
 #include "src/common/thread.h"
 
 enum {
@@ -38,6 +39,7 @@ static void *enforce_stop(void *unused)
 		left = sleep(left);
 	log_error("still waiting for a pipe, a disk or a device %d s after %s; giving up",
 		  STOP_PATIENCE_SECONDS, signals_stop_name());
+	log_queue_flush();
 	_exit(EXIT_FAILURE);
 }
 

@@ -1,8 +1,8 @@
-/* The steps that both directions share, from mbufs to frames and back. */
+#include "src/dataplane/burst.h"
+
 #include <rte_cycles.h>
 #include <rte_prefetch.h>
 
-#include "src/dataplane/path.h"
 #include "src/secy/sectag.h"
 
 /* Ample for LLDP, LACP and PTP, and of little use for smuggling data or flooding a LAN. */
@@ -13,7 +13,8 @@ enum {
 
 void burst_describe(struct burst *burst)
 {
-	const unsigned int count = burst->count, tags = burst->path->entry.vlan_count;
+	const struct attachment_config *entry = &burst->path->entry;
+	const unsigned int count = burst->count;
 
 	for (unsigned int i = 0; i < count; i++) {
 		struct macsec_frame *frame = &burst->frames[i];
@@ -25,8 +26,8 @@ void burst_describe(struct burst *burst)
 		rte_prefetch0(frame->data);
 	}
 	memset(burst->priorities, 0, sizeof(burst->priorities));
-	for (unsigned int i = 0; tags > 0 && i < count; i++)
-		burst->priorities[i] = vlan_strip(&burst->frames[i], tags);
+	for (unsigned int i = 0; entry->vlan_count > 0 && i < count; i++)
+		burst->priorities[i] = outer_header_strip(&burst->frames[i], entry);
 }
 
 void burst_mark(struct burst *burst, const uint16_t *ethertypes, size_t count, uint8_t verdict)
@@ -39,6 +40,29 @@ void burst_mark(struct burst *burst, const uint16_t *ethertypes, size_t count, u
 		for (size_t j = 0; j < count; j++)
 			if (load_be16(frame->data + ADDRESSES_BYTES) == ethertypes[j])
 				frame->verdict = verdict;
+	}
+}
+
+void burst_drop_pending(struct burst *burst, uint8_t verdict)
+{
+	for (unsigned int i = 0; i < burst->count; i++) {
+		if (burst->frames[i].verdict == MACSEC_PENDING) {
+			burst->frames[i].verdict = verdict;
+			/* A late frame holds here the window that it needed: none would do. */
+			burst->frames[i].text_bytes = 0;
+		}
+	}
+}
+
+void burst_drop_all(struct burst *burst, uint8_t verdict)
+{
+	for (unsigned int i = 0; i < burst->count; i++) {
+		struct macsec_frame *frame = &burst->frames[i];
+
+		if (frame->verdict == MACSEC_PENDING || frame_leaves(frame)) {
+			frame->verdict = verdict;
+			frame_without_sectag(frame);
+		}
 	}
 }
 
@@ -60,38 +84,16 @@ void burst_limit_bypass(struct burst *burst)
 			burst->frames[i].verdict = LINK_BYPASS_LIMITED;
 }
 
-static bool leaves(const struct macsec_frame *frame)
-{
-	return macsec_verdict_passes(frame->verdict) || frame->verdict == LINK_BYPASSED;
-}
-
 /* Only the priority of a tag crosses the gateway: its VLAN id was never under the ICV. */
-static void tag_for_exit(struct burst *burst)
+void burst_tag(struct burst *burst)
 {
 	const struct attachment_config *exit = &burst->path->exit;
 
-	for (unsigned int i = 0; i < burst->count; i++) {
-		if (!leaves(&burst->frames[i]))
+	for (unsigned int i = 0; exit->vlan_count > 0 && i < burst->count; i++) {
+		if (!frame_leaves(&burst->frames[i]))
 			continue;
 		frame_pad(&burst->frames[i], ETHERNET_HEADER_BYTES);
-		vlan_insert(&burst->frames[i], exit, burst->priorities[i]);
-	}
-}
-
-/* A peer chooses the tags inside its frames, and could so write into another link's VLAN. */
-static void drop_other_links_vlans(struct burst *burst)
-{
-	const struct path *path = burst->path;
-
-	for (unsigned int i = 0; i < burst->count; i++) {
-		struct macsec_frame *frame = &burst->frames[i];
-
-		if (!leaves(frame))
-			continue;
-		/* Padding can complete a tag that was cut short. */
-		frame_pad(frame, MIN_FRAME_BYTES);
-		if (vlan_is_anothers(path->clear_links, &path->link->outbound, frame))
-			frame->verdict = LINK_WRONG_VLAN;
+		outer_header_insert(&burst->frames[i], exit, burst->priorities[i]);
 	}
 }
 
@@ -123,21 +125,15 @@ void burst_ready(struct burst *burst)
 {
 	const struct port *port = burst->path->egress->port;
 	const unsigned int count = burst->count;
-
-	if (burst->path->exit.vlan_count > 0)
-		tag_for_exit(burst);
-	if (burst->path->clear_links)
-		drop_other_links_vlans(burst);
-
 	unsigned int leaving = ready_plain_frames(burst, port);
 
 	for (unsigned int i = leaving; i < count; i++) {
 		struct macsec_frame *frame = &burst->frames[i];
 		struct rte_mbuf *mbuf = burst->mbufs[i];
 
-		if (leaves(frame) && !port_fits(port, frame->data, frame->length))
+		if (frame_leaves(frame) && !port_fits(port, frame->data, frame->length))
 			frame->verdict = LINK_TOO_LONG;
-		if (!leaves(frame)) {
+		if (!frame_leaves(frame)) {
 			rte_pktmbuf_free(mbuf);
 			continue;
 		}
@@ -156,7 +152,7 @@ static void drop_next(struct burst *burst)
 	rte_pktmbuf_free(burst->mbufs[burst->sent++]);
 }
 
-bool burst_send(struct burst *burst)
+void burst_send(struct burst *burst)
 {
 	while (burst->sent < burst->leaving) {
 		struct port_sent sent = egress_send(burst->path->egress, &burst->mbufs[burst->sent],
@@ -167,7 +163,6 @@ bool burst_send(struct burst *burst)
 			break;
 		drop_next(burst);
 	}
-	return burst->sent == burst->leaving;
 }
 
 void burst_finish(struct burst *burst)
@@ -176,8 +171,9 @@ void burst_finish(struct burst *burst)
 
 	while (burst->sent < burst->leaving)
 		drop_next(burst);
+	/* The bits of dropped count only the frames that were to leave. */
 	for (struct macsec_frame *frame = burst->frames; burst->dropped; frame++) {
-		if (!leaves(frame))
+		if (!frame_leaves(frame))
 			continue;
 		if (burst->dropped & 1)
 			frame->verdict = LINK_QUEUE_FULL;

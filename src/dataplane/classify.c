@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "src/secy/sectag.h"
+#include "src/common/bytes.h"
 
 enum {
 	TPID_CUSTOMER = 0x8100,
@@ -11,65 +11,44 @@ enum {
 	PRIORITY_MASK = 0xf0, /* In the first byte after the TPID. */
 };
 
-/* Sorted by key. */
-struct vlan_entry {
-	uint32_t key;
-	struct path *path;
-};
-
 static uint32_t key_of(unsigned int count, unsigned int outer, unsigned int inner)
 {
 	return count << 24 | outer << 12 | inner;
 }
 
-/* The place of the first entry whose key is not below @p key. */
-static size_t place_of(const struct vlan_map *map, uint32_t key)
+void classifier_add(struct classifier *classifier, const struct attachment_config *tags,
+		    struct path *path)
 {
-	size_t low = 0, high = map->count;
+	const unsigned int count = tags->vlan_count;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (map->entries[middle].key < key)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	classifier->link_count++;
+	if (count == 0)
+		classifier->untagged = path;
+	else
+		classifier->tagged[classifier->tagged_count++] = (struct classifier_entry){
+			key_of(count, tags->vlans[0], tags->vlans[count - 1]), path};
 }
 
-bool vlan_map_add(struct vlan_map *map, const struct attachment_config *tags, struct path *path)
+static int compare_keys(const void *left, const void *right)
 {
-	if (tags->vlan_count == 0) {
-		map->untagged = path;
-		return true;
-	}
+	const struct classifier_entry *one = left, *other = right;
 
-	uint32_t key = key_of(tags->vlan_count, tags->vlans[0], tags->vlans[tags->vlan_count - 1]);
-	size_t place = place_of(map, key);
-	struct vlan_entry *entries = reallocarray(map->entries, map->count + 1, sizeof(*entries));
-
-	if (!entries)
-		return false;
-	memmove(&entries[place + 1], &entries[place], (map->count - place) * sizeof(*entries));
-	entries[place] = (struct vlan_entry){key, path};
-	map->entries = entries;
-	map->count++;
-	return true;
+	return (one->key > other->key) - (one->key < other->key);
 }
 
-void vlan_map_clear(struct vlan_map *map)
+void classifier_seal(struct classifier *classifier)
 {
-	free(map->entries);
-	*map = (struct vlan_map){0};
+	qsort(classifier->tagged, classifier->tagged_count, sizeof(*classifier->tagged),
+	      compare_keys);
 }
 
-static struct path *look_up(const struct vlan_map *map, uint32_t key)
+static struct path *look_up(const struct classifier *classifier, uint32_t key)
 {
-	size_t place = place_of(map, key);
+	const struct classifier_entry *entry =
+		bsearch(&(struct classifier_entry){.key = key}, classifier->tagged,
+			classifier->tagged_count, sizeof(*entry), compare_keys);
 
-	return place < map->count && map->entries[place].key == key ? map->entries[place].path
-								    : NULL;
+	return entry ? entry->path : NULL;
 }
 
 /* The TPID of a frame's tag at @p index, or 0 if no whole tag and EtherType are there. */
@@ -88,24 +67,24 @@ static unsigned int id_at(const uint8_t *frame, unsigned int index)
 	return load_be16(frame + ETHERNET_HEADER_BYTES + index * VLAN_TAG_BYTES) & VLAN_ID_MASK;
 }
 
-struct path *vlan_map_find(const struct vlan_map *map, const uint8_t *frame, uint32_t length)
+struct path *classify(const struct classifier *classifier, const uint8_t *frame, uint32_t length)
 {
 	unsigned int outer = tpid_at(frame, length, 0);
 	struct path *path = NULL;
 
 	/* Carriers stack tags under either TPID. */
 	if (outer && tpid_at(frame, length, 1) == TPID_CUSTOMER)
-		path = look_up(map, key_of(2, id_at(frame, 0), id_at(frame, 1)));
+		path = look_up(classifier, key_of(2, id_at(frame, 0), id_at(frame, 1)));
 	if (!path && outer == TPID_CUSTOMER)
-		path = look_up(map, key_of(1, id_at(frame, 0), id_at(frame, 0)));
-	return path ? path : map->untagged;
+		path = look_up(classifier, key_of(1, id_at(frame, 0), id_at(frame, 0)));
+	return path ? path : classifier->untagged;
 }
 
 /* A tag with id 0 holds only a priority (802.1Q 9.6), and some hosts look behind it for another. */
-bool vlan_is_anothers(const struct vlan_map *map, const struct path *own,
-		      const struct macsec_frame *frame)
+bool classify_as_another(const struct classifier *classifier, const struct path *own,
+			 const struct macsec_frame *frame)
 {
-	uint8_t header[ETHERNET_HEADER_BYTES + CONFIG_MAX_VLANS * VLAN_TAG_BYTES] = {0};
+	uint8_t header[ETHERNET_HEADER_BYTES + OUTER_HEADER_MAX_BYTES] = {0};
 	unsigned int tags = 0, seen = 0;
 
 	for (; tags < CONFIG_MAX_VLANS && tpid_at(frame->data, frame->length, seen); seen++)
@@ -113,12 +92,14 @@ bool vlan_is_anothers(const struct vlan_map *map, const struct path *own,
 			memcpy(header + ADDRESSES_BYTES + tags++ * VLAN_TAG_BYTES,
 			       frame->data + ADDRESSES_BYTES + seen * VLAN_TAG_BYTES,
 			       VLAN_TAG_BYTES);
-	return vlan_map_find(map, frame->data, frame->length) != own ||
-	       (seen > tags && vlan_map_find(map, header, sizeof(header)) != own);
+	return classify(classifier, frame->data, frame->length) != own ||
+	       (seen > tags && classify(classifier, header, sizeof(header)) != own);
 }
 
-struct vlan_priorities vlan_strip(struct macsec_frame *frame, unsigned int count)
+struct vlan_priorities outer_header_strip(struct macsec_frame *frame,
+					  const struct attachment_config *tags)
 {
+	const unsigned int count = tags->vlan_count;
 	const uint8_t *controls = frame->data + ETHERNET_HEADER_BYTES;
 	struct vlan_priorities priorities = {
 		.outer = controls[0] & PRIORITY_MASK,
@@ -141,14 +122,24 @@ static void insert_tag(struct macsec_frame *frame, uint32_t tpid, uint32_t prior
 	memcpy(frame->data + ADDRESSES_BYTES, &tag, sizeof(tag));
 }
 
-void vlan_insert(struct macsec_frame *frame, const struct attachment_config *tags,
-		 struct vlan_priorities priorities)
+void outer_header_insert(struct macsec_frame *frame, const struct attachment_config *tags,
+			 struct vlan_priorities priorities)
 {
 	if (tags->vlan_count > 0)
 		insert_tag(frame, TPID_CUSTOMER, priorities.inner,
 			   tags->vlans[tags->vlan_count - 1]);
 	if (tags->vlan_count > 1)
 		insert_tag(frame, TPID_SERVICE, priorities.outer, tags->vlans[0]);
+}
+
+uint32_t outer_header_room(const struct attachment_config *tags, const struct port_status *port)
+{
+	/* A kernel interface allows one 802.1Q tag beyond its MTU, but no 802.1ad tag. */
+	const uint32_t longest =
+		port->max_frame_bytes + (tags->vlan_count == 1 ? port->dot1q_bytes : 0);
+	const uint32_t header = tags->vlan_count * VLAN_TAG_BYTES;
+
+	return longest > header ? longest - header : 0;
 }
 
 unsigned int vlan_count_tags(const struct macsec_frame *frame)

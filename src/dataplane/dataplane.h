@@ -1,10 +1,18 @@
-/* The workers as control sees them. Free of DPDK. One thread makes all of these calls. */
+/*
+ * The workers as the rest of the daemon sees them. Free of DPDK.
+ *
+ * Workers take no lock that this interface holds. They read a wiring, which says what link each
+ * frame belongs to, and for each link a policy, which says what to do with it. Neither is ever
+ * edited: a change publishes another, and the old one is freed once no worker can have it.
+ */
 #ifndef MACSECD_DATAPLANE_DATAPLANE_H
 #define MACSECD_DATAPLANE_DATAPLANE_H
 
+#include <stdatomic.h>
+
 #include "src/common/fault.h"
 #include "src/config/config.h"
-#include "src/dataplane/port_status.h"
+#include "src/dataplane/port_control.h"
 
 /** What the workers, rather than the SecY, make of a frame. */
 enum link_verdict {
@@ -13,8 +21,10 @@ enum link_verdict {
 	LINK_QUEUE_FULL,                             /**< Dropped: the far port did not take it. */
 	LINK_TOO_LONG,                               /**< Dropped: the far port cannot carry it. */
 	LINK_WRONG_VLAN,                             /**< Dropped: its tags are another link's. */
+	LINK_PAUSED,                                 /**< Dropped: see dataplane_pause(). */
+	LINK_DEVICE_TIMEOUT,                         /**< Dropped: a crypto device kept it. */
 	LINK_MKPDU,                                  /**< Handed to key agreement. */
-	LINK_MKPDU_DROPPED,                          /**< Dropped: its ring was full. */
+	LINK_MKPDU_DROPPED,                          /**< Dropped: its queue was full. */
 	LINK_ON_DEVICE,                              /**< Only while a crypto device has it. */
 };
 
@@ -22,93 +32,167 @@ enum {
 	DATAPLANE_MAX_MKPDU_BYTES = 1514
 };
 
-/** All that workers know of a link's configuration. Never changed once it is published. */
-struct link_policy {
-	struct macsec_secy *secy;
-	struct offload_keys *offload; /**< NULL unless a crypto device has the keys too. */
-	uint16_t eapol_ethertype;     /**< 0 without key agreement. */
-	size_t bypass_count;
-	uint16_t bypass[CONFIG_MAX_BYPASS];
-};
-
-/** The wait until no worker can hold policy that were replaced before it began. */
-struct dataplane_grace {
-	uint64_t token;
-	bool readers_left;
-};
-
 struct dataplane;
 struct evidence;
+struct link_handle;
+struct port_handle;
 struct resync_sample;
+struct wiring;
 
-/** Opens the ports, after eal_start(). Links and ports keep the indexes they have in @p config. */
+/** The first member of anything that waits to be freed; see reclaim.c. */
+struct retired {
+	struct retired *next;
+	/** Called after a grace period, and again for as long as it returns false. */
+	bool (*try_free)(struct retired *retired);
+};
+
+/** All that workers know of a link's settings and keys. */
+struct link_policy {
+	struct retired retired;
+	struct macsec_secy *secy;
+	struct offload_keys *offload; /**< NULL unless a crypto device has the keys too. */
+	uint32_t mtu;
+	uint16_t eapol_ethertype; /**< 0 without key agreement. */
+	size_t bypass_count;
+	uint16_t bypass[CONFIG_MAX_BYPASS];
+	atomic_uint parked; /**< The workers' own: bursts that wait under this policy. */
+};
+
+/** Where a link meets its ports. The attachments' port indexes mean nothing here. */
+struct link_ports {
+	struct link_handle *link;
+	struct port_handle *clear_port;
+	struct port_handle *secure_port;
+	struct attachment_config clear;
+	struct attachment_config secure;
+};
+
+/* build.c: the workers and their ports. For the thread that owns the data plane. */
+
+/** Makes the workers that [daemon] asks for, after eal_start(). There are no links yet. */
 struct dataplane *dataplane_create(const struct config *config, struct fault *fault);
 
-/** Starts the workers. Every link must have policy by then. */
 bool dataplane_start(struct dataplane *dataplane, struct fault *fault);
 
 /** Stops the workers, once every frame that they pulled has left or been counted. */
 void dataplane_stop(struct dataplane *dataplane);
 
-/** Closes the ports. @return false if a file was not written whole. */
-bool dataplane_destroy(struct dataplane *dataplane);
+/** Call it last: every link must have been retired, and every port handle destroyed. */
+void dataplane_destroy(struct dataplane *dataplane);
 
-/** Bursts pulled from now on follow @p policy. Free the old ones only after a grace period. */
-void dataplane_publish(struct dataplane *dataplane, size_t link, const struct link_policy *policy);
+/** Readies an open port for use in a wiring. NULL if memory is short. */
+struct port_handle *dataplane_port_create(struct dataplane *dataplane, struct port *port,
+					  bool secure);
+
+/** For a port that has been in no wiring for a grace period, or once the workers have stopped. */
+void dataplane_port_destroy(struct port_handle *handle);
+
+/** As port_status(), with the frames that had no link, or that the port refused. Any thread. */
+struct port_status dataplane_port_status(const struct port_handle *handle);
+
+/* wiring.c: which links there are. For the thread that owns the data plane. */
+
+/** Builds each port's classifier, and changes nothing. NULL if memory is short. */
+struct wiring *wiring_create(const struct link_ports *links, size_t count);
+
+/** For one that was never published. @p wiring may be NULL. */
+void wiring_free(struct wiring *wiring);
+
+/**
+ * Has the workers serve these links and ports. A link that is left out, or whose ports or tags
+ * change, must be paused and idle by now, and must stay paused for another grace period.
+ */
+void dataplane_rewire(struct dataplane *dataplane, struct wiring *wiring);
+
+/* handle.c: one link. One thread at a time for each link. */
+
+/** A link that is in no wiring yet. @p owner is for dataplane_each_with_mkpdus(). */
+struct link_handle *dataplane_link_create(struct dataplane *dataplane, void *owner);
+
+/** Frees a link that is in no wiring, and its policy, once no worker can be using them. */
+void dataplane_link_retire(struct link_handle *link);
+
+/** Gives a link that is new, or paused and idle, its ports and tags. */
+void dataplane_connect(const struct link_ports *ports);
+
+/** Takes over @p policy, which bursts follow from now on, and retires the one before. */
+void dataplane_publish(struct link_handle *link, struct link_policy *policy);
+
+/** Frees a policy that was never published, and its SecY. @p policy may be NULL. */
+void link_policy_free(struct link_policy *policy);
+
+/** While a link is paused, its frames are dropped as they arrive, and those that wait are too. */
+void dataplane_pause(struct link_handle *link, bool paused);
+
+/** Whether workers hold no frame of a link that has been paused for a grace period. */
+bool dataplane_link_is_idle(const struct link_handle *link);
 
 /**
  * Has the workers drop a link's outbound and inbound frames from these times of clock_ms() on;
- * UINT64_MAX is never. Control keeps putting them off, so a key's limits hold even if it stalls.
+ * UINT64_MAX is never. The caller keeps putting them off, so a key's limits hold if it stalls.
  */
-void dataplane_close_at(struct dataplane *dataplane, size_t link, uint64_t outbound_ms,
-			uint64_t inbound_ms);
+void dataplane_close_at(struct link_handle *link, uint64_t outbound_ms, uint64_t inbound_ms);
 
-/** Begins a grace period. There is one at a time. */
-void dataplane_grace_begin(struct dataplane *dataplane, struct dataplane_grace *grace);
+/** Copies a link's counters for frames from its clear port, and from its secure port. */
+void dataplane_counters(const struct link_handle *link, struct macsec_counters *outbound,
+			struct macsec_counters *inbound);
 
-/** Never blocks. */
-bool dataplane_grace_over(struct dataplane *dataplane, struct dataplane_grace *grace);
+/** What the link's rejected frames suggest; see src/secy/passes.h. Workers keep writing to it. */
+const struct evidence *dataplane_evidence(const struct link_handle *link);
 
-/** Has every worker wipe what keys have left in its scratch, stack and registers, within 0.1 s. */
-void dataplane_wipe_workers(struct dataplane *dataplane);
+/** Where workers leave a frame of the link that may come from far ahead; see src/secy/resync.h. */
+struct resync_sample *dataplane_resync_sample(struct link_handle *link);
+
+/** Makes room for at least @p count MKPDUs to wait. @return false if memory is short. */
+bool dataplane_reserve_mkpdus(struct link_handle *link, unsigned int count);
+
+/** Takes the link's oldest MKPDU, without the port's VLAN tags. @return Its length, or 0. */
+size_t dataplane_take_mkpdu(struct link_handle *link, uint8_t frame[DATAPLANE_MAX_MKPDU_BYTES]);
+
+/** Queues an untagged MKPDU for the secure port, ahead of data. @return false if it is full. */
+bool dataplane_send_mkpdu(struct link_handle *link, const uint8_t *frame, size_t length);
+
+/** An eventfd that becomes readable when an MKPDU arrives. */
+int dataplane_mkpdu_fd(const struct dataplane *dataplane);
+
+/**
+ * Clears that descriptor, and calls @p take with the owner of each link that has had an MKPDU
+ * since the last call. It must not run at the same time as dataplane_link_retire().
+ */
+void dataplane_each_with_mkpdus(struct dataplane *dataplane, void (*take)(void *owner));
+
+/* reclaim.c: waiting for the workers. Any thread. */
+
+/**
+ * Frees what it can of what has been retired, in a few milliseconds.
+ * @return Whether nothing is left that has had its grace period.
+ */
+bool dataplane_reclaim(struct dataplane *dataplane);
+
+/** Begins a grace period, which ends when no worker can act on what was replaced before it. */
+uint64_t dataplane_grace_begin(struct dataplane *dataplane);
+
+/** Whether that period has ended. Only dataplane_reclaim() ends one. */
+bool dataplane_grace_is_over(const struct dataplane *dataplane, uint64_t grace);
+
+/* health.c: how the workers fare. Any thread. */
+
+enum dataplane_health {
+	DATAPLANE_MOVING,
+	DATAPLANE_WORKER_STALLED, /**< One has not run. */
+	DATAPLANE_PORT_STALLED,   /**< Frames wait at a port, and none has moved. */
+};
+
+/** Judges the time since the last call. */
+enum dataplane_health dataplane_check_progress(struct dataplane *dataplane);
+
+/** Whether every input is a file, and every frame of them has left or been counted. */
+bool dataplane_finished(struct dataplane *dataplane);
 
 /** Tells file inputs whether to go on waiting for a lease of PNs, or that none will come. */
 void dataplane_expect_leases(struct dataplane *dataplane, bool expected);
 
-/** Whether every input is a file, and every frame of them has left or been counted. */
-bool dataplane_finished(const struct dataplane *dataplane);
-
-/** Whether every worker has gone round its loop since the last call. */
-bool dataplane_workers_alive(struct dataplane *dataplane);
-
-/** Lets a port look after itself, and reports on it. Call it every 100 ms, and for fresh counts. */
-void dataplane_refresh_port(struct dataplane *dataplane, size_t port, struct port_status *status);
-
-/** @return false if this kind of port cannot take its link down. */
-bool dataplane_set_port_link(struct dataplane *dataplane, size_t port, bool up);
-
-/** Copies a link's counters for frames from its clear port, and from its secure port. */
-void dataplane_counters(const struct dataplane *dataplane, size_t link,
-			struct macsec_counters *outbound, struct macsec_counters *inbound);
-
-/** What the link's rejected frames suggest; see src/secy/passes.h. Workers keep writing to it. */
-const struct evidence *dataplane_evidence(const struct dataplane *dataplane, size_t link);
-
-/** Where workers leave a frame of the link that may come from far ahead; see src/secy/resync.h. */
-struct resync_sample *dataplane_resync_sample(struct dataplane *dataplane, size_t link);
-
 /** The time that workers have spent on frames, as opposed to polling or sleeping, in total. */
 double dataplane_busy_seconds(const struct dataplane *dataplane);
-
-/** An eventfd that becomes readable when an MKPDU arrives. Read it before taking them. */
-int dataplane_mkpdu_fd(const struct dataplane *dataplane);
-
-/** Takes the link's oldest MKPDU, without the port's VLAN tags. @return Its length, or 0. */
-size_t dataplane_take_mkpdu(struct dataplane *dataplane, size_t link,
-			    uint8_t frame[DATAPLANE_MAX_MKPDU_BYTES]);
-
-/** Queues an untagged MKPDU for the secure port, ahead of data. @return false if it is full. */
-bool dataplane_send_mkpdu(struct dataplane *dataplane, size_t link, const uint8_t *frame,
-			  size_t length);
 
 #endif

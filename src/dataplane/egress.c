@@ -1,34 +1,61 @@
 #include "src/dataplane/egress.h"
 
-#include <rte_cycles.h>
-
 #include "src/common/shared.h"
-#include "src/dataplane/mkpdu_ring.h"
+#include "src/dataplane/timing.h"
 
+/* The queue grows on demand to hold a round of hellos: one for each CAK of each link. */
 enum {
-	/* For a full ring to drain at 1 Gb/s, or a software peer to get its CPU back. */
-	PATIENCE_MS = 20,
-	/* Long enough for one full frame to leave at 64 kb/s. */
-	MKPDU_PATIENCE_MS = 200,
+	LEAST_MKPDUS = 15,
+	MOST_MKPDUS = 2 * CONFIG_MAX_CAKS,
+	MOST_MKPDUS_PER_LINK = 2,
 };
+
+void egress_init(struct egress *egress, struct port *port, bool shared)
+{
+	egress->port = port;
+	egress->lock.shared = shared;
+	pthread_mutex_init(&egress->mkpdu_senders, NULL);
+}
+
+void egress_clear(struct egress *egress)
+{
+	rte_pktmbuf_free(egress->urgent);
+	mkpdu_queue_clear(&egress->mkpdus);
+	pthread_mutex_destroy(&egress->mkpdu_senders);
+}
+
+static bool make_room(struct egress *egress)
+{
+	unsigned int capacity = mkpdu_queue_capacity(&egress->mkpdus);
+
+	return capacity < MOST_MKPDUS + MOST_MKPDUS_PER_LINK * egress->link_count &&
+	       mkpdu_queue_reserve(&egress->mkpdus, capacity ? 2 * capacity : LEAST_MKPDUS);
+}
+
+bool egress_queue_mkpdu(struct egress *egress, const uint8_t *frame, size_t length)
+{
+	if (!port_fits(egress->port, frame, length))
+		return false;
+	pthread_mutex_lock(&egress->mkpdu_senders);
+
+	bool queued = mkpdu_queue_put(&egress->mkpdus, frame, length) ||
+		      (make_room(egress) && mkpdu_queue_put(&egress->mkpdus, frame, length));
+
+	pthread_mutex_unlock(&egress->mkpdu_senders);
+	return queued;
+}
 
 static struct rte_mbuf *next_mkpdu(struct egress *egress)
 {
-	if (egress->urgent || rte_ring_empty(egress->mkpdus))
+	if (egress->urgent || mkpdu_queue_is_empty(&egress->mkpdus))
 		return egress->urgent;
 
 	struct rte_mbuf *mbuf = rte_pktmbuf_alloc(egress->port->pool);
 
-	if (mbuf) {
-		mbuf->data_len = mkpdu_ring_take(egress->mkpdus, rte_pktmbuf_mtod(mbuf, uint8_t *));
-		mbuf->pkt_len = mbuf->data_len;
-	}
+	if (mbuf)
+		mbuf->pkt_len = mbuf->data_len =
+			mkpdu_queue_take(&egress->mkpdus, rte_pktmbuf_mtod(mbuf, uint8_t *));
 	return mbuf;
-}
-
-static bool is_longer_ago(uint64_t since, unsigned int milliseconds)
-{
-	return rte_rdtsc() - since > rte_get_tsc_hz() / 1000 * milliseconds;
 }
 
 /* A kernel's queue turns frames away while it is full, and a port that is down does so for good. */
@@ -64,37 +91,19 @@ static bool send_mkpdus(struct egress *egress)
 	return true;
 }
 
-static void note_progress(struct egress *egress, bool progressed)
-{
-	uint64_t since = atomic_load_explicit(&egress->refusing_since, memory_order_relaxed);
-
-	if (progressed != (since == 0))
-		egress->refusing_since = progressed ? 0 : rte_rdtsc();
-}
-
 struct port_sent egress_send(struct egress *egress, struct rte_mbuf **mbufs, unsigned int count)
 {
 	struct port *port = egress->port;
 	struct port_sent sent = {0};
+	bool has_room = !egress_has_mkpdus(egress) || send_mkpdus(egress);
 
-	if (!trylock_take(&egress->lock))
+	if (count == 0)
 		return sent;
-
-	bool has_room = !egress->mkpdus || send_mkpdus(egress);
-
-	if (has_room && count > 0)
+	if (has_room)
 		sent = port->driver->transmit(port, mbufs, count);
-	if (count > 0)
-		note_progress(egress, sent.count > 0 || sent.refused);
 	if (sent.refused)
 		shared_add(&egress->refused, 1);
-	trylock_release(&egress->lock);
+	atomic_store_explicit(&egress->full, sent.count < count && !sent.refused,
+			      memory_order_relaxed);
 	return sent;
-}
-
-bool egress_stopped(const struct egress *egress)
-{
-	uint64_t since = egress->refusing_since;
-
-	return since != 0 && is_longer_ago(since, PATIENCE_MS);
 }

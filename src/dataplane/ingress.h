@@ -1,23 +1,39 @@
 /*
- * The frames from one port, spread over workers and kept in order.
+ * The frames from one port: spread over workers, kept in order, and kept apart by link.
  *
- * A worker that gets the turn to pull takes a burst into the next slot of a ring, ends its turn,
- * does the crypto, and marks the slot done. Whoever finds the oldest slot done commits it. Nobody
- * waits for a turn, and a full ring stops the pulling.
+ *     pull                   transform             commit, send, count
+ *     one worker at a time   any number at once    one worker at a time, oldest first
+ *
+ * A worker that gets the lock to pull takes one link's frames into the next slot of a ring, lets go
+ * of the lock, does the crypto, and marks the slot done. Whoever finds the oldest slot done takes
+ * its burst out of the ring. Nobody waits for a lock, and a full ring stops the pulling.
+ *
+ * A link may have to wait, and the port's other links must not wait with it. So frames that have
+ * no lease of PNs are set aside before the ring (pull.c), and a burst that waits for a crypto
+ * device or for its exit is parked after it (release.c). Both places are bounded, in frames and in
+ * time (timing.h). What does not fit is dropped, and counted on the link that was waiting.
  */
 #ifndef MACSECD_DATAPLANE_INGRESS_H
 #define MACSECD_DATAPLANE_INGRESS_H
 
 #include "src/dataplane/path.h"
 
+enum {
+	INGRESS_MAX_SLOTS = 32,
+	/** Once this many bursts are parked, no new one may be; those in the ring still may. */
+	INGRESS_PARKING = 32,
+	INGRESS_MAX_PARKED = INGRESS_PARKING + INGRESS_MAX_SLOTS,
+	FRAME_LIST_MAX = 5 * MACSEC_BURST_MAX,
+};
+
 /** In rising order, so that the state of several ingresses is the greatest of theirs. */
 enum ingress_state {
 	INGRESS_IDLE,    /**< It holds no frame. */
-	INGRESS_WAITING, /**< It holds frames for a lease, a port or another worker. */
+	INGRESS_WAITING, /**< It holds frames for a lease, a device, a port or another worker. */
 	INGRESS_WORKED,
 };
 
-/** What control tells all ingresses. */
+/** What every ingress is told. */
 struct ingress_orders {
 	atomic_bool stopping;
 	atomic_bool leases_expected;
@@ -25,8 +41,14 @@ struct ingress_orders {
 
 struct slot {
 	_Alignas(RTE_CACHE_LINE_SIZE) atomic_bool done;
-	bool settled;
-	struct burst burst;
+	struct burst *burst;
+};
+
+/** Frames that have been classified and are in no burst yet, oldest first. */
+struct frame_list {
+	unsigned int count;
+	struct rte_mbuf *mbufs[FRAME_LIST_MAX];
+	struct path *paths[FRAME_LIST_MAX];
 };
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a cache line for each writer
@@ -34,32 +56,58 @@ struct ingress {
 	struct port *port;
 	const struct direction *direction;
 	const struct ingress_orders *orders;
-	struct vlan_map paths;
+	_Atomic(const struct classifier *) classifier;
 	struct slot *slots;
 	uint64_t slot_mask;
+	struct burst *bursts; /**< Each is in a slot, or parked, or spare. */
 
 	_Alignas(RTE_CACHE_LINE_SIZE) struct trylock pulling;
-	_Atomic uint64_t pulled; /**< Slots, ever. */
-	atomic_bool drained;     /**< Its file has ended, and the last frame is in a slot. */
-	uint64_t no_link;        /**< Frames that no path takes. */
-	/* Received, and not yet in a slot: they take another path, or wait for a lease. */
-	unsigned int held_count;
-	struct rte_mbuf *held[MACSEC_BURST_MAX];
-	struct path *held_paths[MACSEC_BURST_MAX];
+	_Atomic uint64_t pulled;    /**< Bursts, ever. */
+	atomic_bool drained;        /**< Its file has ended, and the last frame is in a burst. */
+	uint64_t no_link;           /**< Frames that no path takes. */
+	uint64_t classifier_serial; /**< Of the one that chose the paths in these two lists. */
+	struct frame_list received;
+	struct frame_list unleased;
 
-	_Alignas(RTE_CACHE_LINE_SIZE) struct trylock committing;
-	_Atomic uint64_t committed;
-	uint64_t grace_mark; /**< Control's: the slots pulled before a grace period. */
+	_Alignas(RTE_CACHE_LINE_SIZE) struct trylock releasing;
+	_Atomic uint64_t released; /**< Bursts that have left the ring. */
+	_Atomic uint64_t finished; /**< Bursts that have been counted. */
+	/** The number of the first parked burst that is not committed, or UINT64_MAX. */
+	_Atomic uint64_t first_uncommitted;
+	atomic_uint parked_count;
+	unsigned int spare_count;
+	struct burst *parked[INGRESS_MAX_PARKED]; /**< Oldest first. */
+	struct burst *spares[INGRESS_MAX_PARKED];
 };
 
-/** Sets up a zeroed ingress without paths. @return false if memory is short. */
+/** Sets up a zeroed ingress, which still needs a classifier. @return false if memory is short. */
 bool ingress_init(struct ingress *ingress, struct port *port, const struct direction *direction,
-		  const struct ingress_orders *orders, unsigned int workers, bool offloads);
+		  const struct ingress_orders *orders, unsigned int workers);
 
+/** For an ingress that has no burst on its way. */
 void ingress_clear(struct ingress *ingress);
 
 /** Moves at most one burst in, and all that are ready out. Never waits. */
 enum ingress_state ingress_poll(struct ingress *ingress, unsigned int worker,
 				struct macsec_scratch *scratch);
+
+/* Between this file's parts. */
+
+/** Under the lock to pull: fills the next slot, and sets @p filled, if a burst can begin. */
+enum ingress_state ingress_pull(struct ingress *ingress, struct slot **filled);
+
+/** Under the lock to release: moves on every burst that can. @return Whether any did. */
+bool ingress_release(struct ingress *ingress);
+
+/** A file can wait as long as it takes; a live port would only drop frames further up. */
+static inline bool ingress_can_wait_for_ever(const struct ingress *ingress)
+{
+	return ingress->port->is_file && !ingress->orders->stopping;
+}
+
+static inline struct slot *ingress_oldest_slot(const struct ingress *ingress)
+{
+	return &ingress->slots[ingress->released & ingress->slot_mask];
+}
 
 #endif

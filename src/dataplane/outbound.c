@@ -1,9 +1,10 @@
-/* From the clear port to the secure port. */
-#include "src/dataplane/cryptodev/device.h"
-#include "src/dataplane/path.h"
-#include "src/secy/sectag.h"
+/*
+ * A frame's way from the clear port to the secure port, from top to bottom. No step drops a frame:
+ * it gives it a verdict, and the later steps pass it by. burst_finish() counts them all.
+ */
+#include "src/dataplane/burst.h"
 
-static bool can_admit(const struct link_policy *policy, unsigned int count)
+static bool has_lease(const struct link_policy *policy, unsigned int count)
 {
 	return secy_can_number(policy->secy, count);
 }
@@ -12,7 +13,7 @@ static bool can_admit(const struct link_policy *policy, unsigned int count)
 static void fit_lengths(struct burst *burst)
 {
 	const uint32_t shortest = MIN_FRAME_BYTES - secy_overhead(burst->policy->secy);
-	const uint32_t longest = ETHERNET_HEADER_BYTES + burst->path->link->mtu;
+	const uint32_t longest = ETHERNET_HEADER_BYTES + burst->policy->mtu;
 	const struct macsec_frame *end = burst->frames + burst->count;
 
 	for (struct macsec_frame *frame = burst->frames; frame < end; frame++) {
@@ -20,35 +21,43 @@ static void fit_lengths(struct burst *burst)
 			continue;
 		if (frame->length < shortest && frame->length >= ETHERNET_HEADER_BYTES)
 			frame_pad(frame, shortest);
+		/* The LAN's own VLAN tags do not count against its MTU. */
 		if (frame->length > longest &&
 		    frame->length > longest + VLAN_TAG_BYTES * vlan_count_tags(frame))
 			frame->verdict = MACSEC_OUT_TOO_LONG;
 	}
 }
 
-static void admit(struct burst *burst)
+/* In the order of arrival, so that PNs rise in that order. What cannot be sent takes no PN. */
+static void pull(struct burst *burst)
 {
 	const struct link_policy *policy = burst->policy;
 
 	burst_describe(burst);
 	fit_lengths(burst);
 	burst_mark(burst, policy->bypass, policy->bypass_count, LINK_BYPASSED);
-	burst_drop_if_closed(burst, MACSEC_OUT_NO_SA);
+	if (path_is_closed(burst->path))
+		burst_drop_pending(burst, MACSEC_OUT_NO_SA);
 	secy_number(policy->secy, burst->frames, burst->count);
 }
 
+/* On any worker. A crypto device takes what it can, and the CPU seals the rest. */
 static void transform(struct burst *burst, struct macsec_scratch *scratch)
 {
-	secy_tag(burst->policy->secy, burst->frames, burst->count);
-	if (burst->policy->offload)
+	const struct link_policy *policy = burst->policy;
+
+	secy_tag(policy->secy, burst->frames, burst->count);
+	if (policy->offload && burst->may_park)
 		offload_submit(burst);
-	secy_seal(burst->policy->secy, burst->frames, burst->count, scratch);
+	secy_seal(policy->secy, burst->frames, burst->count, scratch);
 }
 
-static void settle(struct burst *burst)
+/* In the order of arrival again, so that a peer with a replay window of 0 accepts every frame. */
+static void commit(struct burst *burst)
 {
 	burst_limit_bypass(burst);
+	burst_tag(burst);
 	burst_ready(burst);
 }
 
-const struct direction outbound_direction = {can_admit, admit, transform, settle};
+const struct direction outbound_direction = {has_lease, pull, transform, commit};

@@ -1,10 +1,4 @@
-/*
- * A transparent wire behind one burst interface, whatever the device.
- *
- * Three kinds of thread meet here. Workers receive and transmit. One control thread opens, adapts
- * and closes ports, also while the workers run. A thread of the ports' own, "ports", refreshes each
- * port every 100 ms and changes its link, so that nobody who keeps time waits for a driver.
- */
+/* A transparent wire behind one burst interface, whatever the device. See also port_control.h. */
 #ifndef MACSECD_DATAPLANE_PORT_H
 #define MACSECD_DATAPLANE_PORT_H
 
@@ -12,9 +6,7 @@
 
 #include <rte_mbuf.h>
 
-#include "src/common/fault.h"
-#include "src/config/config.h"
-#include "src/dataplane/port_status.h"
+#include "src/dataplane/port_control.h"
 
 enum {
 	PORT_HEADROOM = 32, /**< For a SecTAG and two VLAN tags. */
@@ -26,8 +18,6 @@ static inline unsigned int port_frames_in_flight(unsigned int workers)
 {
 	return workers > 1 ? 3584 : 1536;
 }
-
-struct port;
 
 /** The frames that a port did not take are still the caller's. */
 struct port_sent {
@@ -90,40 +80,6 @@ struct port {
 	struct port_watch *watch;
 	struct port_counts counts;
 };
-
-/** Opens and starts a port, after eal_start(). Keeps no pointer into @p config. */
-struct port *port_open(const struct port_config *config, struct fault *fault);
-
-/** Call it once nothing more can fail at start. Until then, an output file keeps its contents. */
-void port_begin(struct port *port);
-
-/**
- * Call it once no worker uses the port. Its mbufs stay valid for as long as they rest elsewhere.
- * @return false if a file was not read or written whole.
- */
-bool port_close(struct port *port);
-
-/** The workers' counts as of now, and the rest as of the last refresh. Any thread; never waits. */
-struct port_status port_status(const struct port *port);
-
-/** Refreshes the port on the caller's thread, which so waits for the driver. */
-void port_refresh(struct port *port);
-
-/** Asks that the neighbour be shown a link that is down, or up again. Never waits. */
-void port_set_link(struct port *port, bool up);
-
-/**
- * Whether a running daemon could open site->ports[index], beside all that it has open. Changes
- * nothing. @p why is a phrase, such as "opening pci 0000:03:00.0".
- */
-bool port_can_open_later(const struct config *site, size_t index, struct fault *why);
-
-/** Likewise, whether port_adapt() could make @p port serve as site->ports[index]. */
-bool port_can_adapt(const struct port *port, const struct config *site, size_t index,
-		    struct fault *why);
-
-/** Makes room for what @p config needs, while workers run and losing no frame. Never shrinks. */
-bool port_adapt(struct port *port, const struct port_config *config, struct fault *fault);
 
 static inline bool port_fits(const struct port *port, const uint8_t *frame, uint32_t length)
 {

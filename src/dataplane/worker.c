@@ -7,8 +7,9 @@
 #include <rte_lcore.h>
 #include <rte_pause.h>
 
+#include "ciphers/kernel.h"
 #include "src/common/key_traces.h"
-#include "src/dataplane/cryptodev/device.h"
+#include "src/dataplane/internal.h"
 
 enum {
 	SPIN_US = 20,      /* Frames come in trains, and waking costs about this much. */
@@ -18,86 +19,101 @@ enum {
 	SLEEP_US = 100000, /* When every port can wake us: only so that the watchdog sees life. */
 };
 
+/* With data to send, a port sends its MKPDUs first. This is for when it has none. */
+static bool send_mkpdus(struct egress *egress)
+{
+	if (likely(!egress_has_mkpdus(egress)))
+		return false;
+	if (trylock_take(&egress->lock)) {
+		egress_send(egress, NULL, 0);
+		trylock_release(&egress->lock);
+	}
+	return true;
+}
+
 static enum ingress_state poll_ports(struct worker *worker)
 {
-	struct shared_state *shared = worker->shared;
+	struct dataplane *dataplane = worker->dataplane;
+	const struct wiring *wiring = dataplane->wiring;
 	enum ingress_state busiest = INGRESS_IDLE;
 
-	for (size_t i = 0; i < shared->port_count; i++) {
-		struct egress *egress = &shared->egresses[i];
+	for (size_t i = 0; i < wiring->port_count; i++) {
+		struct port_handle *port = wiring->ports[i].port;
 		enum ingress_state state =
-			ingress_poll(&shared->ingresses[i], worker->index, worker->scratch);
+			ingress_poll(&port->ingress, worker->index, worker->scratch);
 
-		if (egress_has_mkpdus(egress) && !shared->orders.stopping) {
-			egress_send(egress, NULL, 0);
-			state = state == INGRESS_IDLE ? INGRESS_WAITING : state;
-		}
+		if (send_mkpdus(&port->egress) && state == INGRESS_IDLE &&
+		    !dataplane->orders.stopping)
+			state = INGRESS_WAITING;
 		busiest = state > busiest ? state : busiest;
 	}
-	if (shared->crypto_devices && offload_collect(shared->crypto_devices, worker->index))
+	if (dataplane->crypto_devices && offload_collect(dataplane->crypto_devices, worker->index))
 		return INGRESS_WORKED;
 	return busiest;
 }
 
 /* @return Whether every port that may still bring frames has a descriptor to wait on. */
-static bool list_wait_fds(struct worker *worker)
+static bool list_wait_fds(struct worker *worker, nfds_t *count)
 {
-	struct shared_state *shared = worker->shared;
+	const struct wiring *wiring = worker->dataplane->wiring;
 	bool complete = true;
 
-	worker->wait_fds[0] = (struct pollfd){.fd = shared->wake_fd, .events = POLLIN};
-	for (size_t i = 0; i < shared->port_count; i++) {
-		const struct ingress *ingress = &shared->ingresses[i];
+	worker->wait_fds[0] = (struct pollfd){.fd = worker->dataplane->wake_fd, .events = POLLIN};
+	for (size_t i = 0; i < wiring->port_count; i++) {
+		const struct ingress *ingress = &wiring->ports[i].port->ingress;
 		int fd = ingress->drained ? -1 : ingress->port->wait_fd;
 
 		worker->wait_fds[i + 1] = (struct pollfd){.fd = fd, .events = POLLIN};
 		complete &= fd >= 0 || ingress->drained;
 	}
+	*count = wiring->port_count + 1;
 	return complete;
 }
 
 /* With @p deaf, frames that arrive do not end the sleep. @return Whether a port ended it. */
 static bool sleep_once(struct worker *worker, uint64_t idle_us, bool deaf)
 {
-	struct shared_state *shared = worker->shared;
+	struct dataplane *dataplane = worker->dataplane;
 	long nap_us = idle_us < RECENT_US ? SHORT_NAP_US : LONG_NAP_US;
-	bool wakeable = list_wait_fds(worker) && !deaf;
+	nfds_t count;
+	bool wakeable = list_wait_fds(worker, &count) && !deaf;
 	struct timespec limit = {.tv_nsec = (wakeable ? SLEEP_US : nap_us) * 1000};
 	eventfd_t wakes;
 
-	rte_rcu_qsbr_thread_offline(shared->readers, worker->index);
+	/* A sleeping worker holds no link or policy, so no grace period need wait for it. */
+	rte_rcu_qsbr_thread_offline(dataplane->readers, worker->index);
 
-	int ready = ppoll(worker->wait_fds, deaf ? 1 : shared->port_count + 1, &limit, NULL);
+	int ready = ppoll(worker->wait_fds, deaf ? 1 : count, &limit, NULL);
 
-	rte_rcu_qsbr_thread_online(shared->readers, worker->index);
+	rte_rcu_qsbr_thread_online(dataplane->readers, worker->index);
 	if (!worker->wait_fds[0].revents)
 		return ready > 0;
 	/* The order to stop stays readable, for every worker to see. */
-	if (!shared->orders.stopping)
-		eventfd_read(shared->wake_fd, &wakes);
+	if (!dataplane->orders.stopping)
+		eventfd_read(dataplane->wake_fd, &wakes);
 	return false;
 }
 
 static void forward_until_stopped(struct worker *worker)
 {
-	struct shared_state *shared = worker->shared;
+	struct dataplane *dataplane = worker->dataplane;
 	const uint64_t cycles_per_us = rte_get_tsc_hz() / 1000000;
 	uint64_t now = rte_rdtsc(), last_work = now;
 	bool woken_for_nothing = false;
-	unsigned int retirements_seen = 0;
+	unsigned int wipes_seen = 0;
 
 	for (;;) {
-		if (unlikely(shared->retirements != retirements_seen)) {
-			retirements_seen = shared->retirements;
+		if (unlikely(dataplane->wipes != wipes_seen)) {
+			wipes_seen = dataplane->wipes;
 			scratch_wipe(worker->scratch);
 			key_traces_wipe();
 		}
 
-		bool stopping = shared->orders.stopping;
+		bool stopping = dataplane->orders.stopping;
 		enum ingress_state state = poll_ports(worker);
 		uint64_t began = now;
 
-		rte_rcu_qsbr_quiescent(shared->readers, worker->index);
+		rte_rcu_qsbr_quiescent(dataplane->readers, worker->index);
 		shared_add(&worker->rounds, 1);
 		now = rte_rdtsc();
 		if (state == INGRESS_WORKED) {
@@ -106,7 +122,7 @@ static void forward_until_stopped(struct worker *worker)
 			woken_for_nothing = false;
 		} else if (stopping && state == INGRESS_IDLE) {
 			return;
-		} else if (shared->idle_sleep && now - last_work > SPIN_US * cycles_per_us) {
+		} else if (dataplane->idle_sleep && now - last_work > SPIN_US * cycles_per_us) {
 			/* The socket of an interface that is down is always ready, yet empty. */
 			woken_for_nothing =
 				sleep_once(worker, (now - last_work) / cycles_per_us,
@@ -121,7 +137,7 @@ static void forward_until_stopped(struct worker *worker)
 static void *run(void *argument)
 {
 	struct worker *worker = argument;
-	struct rte_rcu_qsbr *readers = worker->shared->readers;
+	struct rte_rcu_qsbr *readers = worker->dataplane->readers;
 
 	key_traces_lock_stack();
 	/* This only buys a cache in each mbuf pool: without one the worker is slower, but right. */
@@ -161,7 +177,7 @@ static void *do_nothing(void *argument)
 bool worker_prepare(struct worker *worker, struct fault *fault)
 {
 	worker->scratch = macsec_scratch_create();
-	worker->wait_fds = calloc(worker->shared->port_count + 1, sizeof(*worker->wait_fds));
+	worker->wait_fds = calloc(2 * CONFIG_MAX_LINKS + 1, sizeof(*worker->wait_fds));
 	if (!worker->scratch || !worker->wait_fds)
 		return fault_set(fault, "out of memory for a worker");
 

@@ -1,6 +1,7 @@
 #include "src/link/agreement.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include <openssl/rand.h>
@@ -8,11 +9,13 @@
 #include "ciphers/secret.h"
 #include "src/common/clock.h"
 #include "src/common/log.h"
-#include "src/link/agreement_report.h"
+#include "src/link/agreement_log.h"
+#include "src/link/link.h"
 
 enum {
-	/* So that a flood cannot keep control from its other work. */
-	MKPDUS_PER_POLL = 1024
+	/* So that a flood on one link cannot keep the supervisor from the others. */
+	MKPDUS_PER_POLL = 1024,
+	LEAST_WAITING_MKPDUS = 15,
 };
 
 /** The PNs of the SAK with this serial. They last exactly as long as it does. */
@@ -23,10 +26,10 @@ struct sak_states {
 };
 
 struct agreement {
-	struct link *link;
+	struct key_source source;
 	struct mka *mka;
 	struct mka_settings settings; /**< As mka has them. */
-	bool configured;              /**< Whether mka follows link->config. */
+	bool configured;              /**< Whether mka follows the link's setup. */
 	uint64_t generation;          /**< Of the SAs that the workers have. */
 	uint64_t rekey_deadline_ms;
 	struct sak_states states[MACSEC_AN_COUNT];
@@ -40,15 +43,15 @@ static bool fill_randomly(void *context, uint8_t *bytes, size_t count)
 	if (RAND_priv_bytes(bytes, (int)count) == 1)
 		return true;
 	log_error("link %s: OpenSSL gives no random numbers, so no key can be agreed",
-		  agreement->link->config->name);
+		  link_name(agreement->source.link));
 	return false;
 }
 
 static bool send_mkpdu(void *context, const uint8_t *frame, size_t length)
 {
-	const struct link *link = ((struct agreement *)context)->link;
+	const struct agreement *agreement = context;
 
-	return dataplane_send_mkpdu(link->daemon->dataplane, link->index, frame, length);
+	return dataplane_send_mkpdu(agreement->source.link->handle, frame, length);
 }
 
 static enum mka_confidentiality confidentiality_of(const struct macsec_settings *secy)
@@ -60,21 +63,22 @@ static enum mka_confidentiality confidentiality_of(const struct macsec_settings 
 	return secy->offset == 30 ? MKA_OFFSET_30 : MKA_OFFSET_50;
 }
 
-static struct mka_settings settings_of(const struct link *link)
+static struct mka_settings settings_of(const struct link_setup *setup)
 {
-	const struct link_config *config = link->config;
+	const struct link_config *config = setup->config;
+	const struct port_status port = link_port_status(setup->secure_port);
 	struct mka_settings settings = {
 		.suite = config->secy.suite,
 		.final_pn = suite_final_pn(config->secy.suite),
 		.confidentiality = confidentiality_of(&config->secy),
-		.sci = link_sci(link, config),
+		.sci = link_sci(setup),
 		.ethertype = config->mka->eapol_ethertype,
 		.priority = config->mka->priority,
 		.delay_protect = config->mka->delay_protect,
 		.rekey_after_ms = config->mka->rekey_after * UINT64_C(1000),
 	};
 
-	memcpy(settings.source, link->secure_port->status.address, sizeof(settings.source));
+	memcpy(settings.source, port.address, sizeof(settings.source));
 	memcpy(settings.destination, config->mka->eapol_address, sizeof(settings.destination));
 	return settings;
 }
@@ -92,10 +96,10 @@ static void copy_cak(struct mka_cak *to, const struct cak_config *from)
 	memcpy(to->key.bytes, from->cak, from->cak_bytes);
 }
 
-static bool configure(struct agreement *agreement)
+static bool configure(struct agreement *agreement, const struct link_setup *setup)
 {
-	const struct mka_config *config = agreement->link->config->mka;
-	struct mka_settings settings = settings_of(agreement->link);
+	const struct mka_config *config = setup->config->mka;
+	struct mka_settings settings = settings_of(setup);
 	struct mka_cak *caks = secret_alloc(config->key_count * sizeof(*caks));
 
 	for (size_t i = 0; caks && i < config->key_count; i++)
@@ -108,23 +112,6 @@ static bool configure(struct agreement *agreement)
 	return agreement->configured;
 }
 
-struct agreement *agreement_create(struct link *link, struct fault *fault)
-{
-	struct agreement *agreement = calloc(1, sizeof(*agreement));
-
-	if (agreement) {
-		agreement->link = link;
-		agreement->mka = mka_create(fill_randomly, send_mkpdu, agreement);
-	}
-	if (!agreement || !agreement->mka || !configure(agreement)) {
-		agreement_destroy(agreement);
-		fault_set(fault, "link %s: out of memory for key agreement", link->config->name);
-		return NULL;
-	}
-	mka_advance(agreement->mka, clock_ms(), time(NULL));
-	return agreement;
-}
-
 static void release_states(struct sak_states *states)
 {
 	tx_state_release(states->tx);
@@ -133,14 +120,31 @@ static void release_states(struct sak_states *states)
 	*states = (struct sak_states){0};
 }
 
-void agreement_destroy(struct agreement *agreement)
+static void destroy(struct key_source *source)
 {
-	if (!agreement)
-		return;
+	struct agreement *agreement = (struct agreement *)source;
+
 	for (unsigned int an = 0; an < MACSEC_AN_COUNT; an++)
 		release_states(&agreement->states[an]);
 	mka_destroy(agreement->mka);
 	free(agreement);
+}
+
+static struct key_source *create(struct link *link, const struct link_setup *setup)
+{
+	struct agreement *agreement = calloc(1, sizeof(*agreement));
+
+	if (!agreement)
+		return NULL;
+	agreement->mka = mka_create(fill_randomly, send_mkpdu, agreement);
+	agreement->source = (struct key_source){&agreed_key_source, link, agreement->mka};
+	if (!agreement->mka || !configure(agreement, setup) ||
+	    !dataplane_reserve_mkpdus(link->handle, LEAST_WAITING_MKPDUS)) {
+		destroy(&agreement->source);
+		return NULL;
+	}
+	mka_advance(agreement->mka, clock_ms(), time(NULL));
+	return &agreement->source;
 }
 
 static bool attach_tx(struct macsec_secy *secy, struct macsec_sa_params *params,
@@ -193,18 +197,25 @@ static bool attach_sak(struct agreement *agreement, struct macsec_secy *secy,
 	return attached;
 }
 
-bool agreement_install(struct agreement *agreement, struct macsec_secy *secy)
+static bool install(struct key_source *source, const struct link_setup *setup,
+		    struct link_policy *policy, struct fault *fault)
 {
-	if (secy->settings.suite != agreement->settings.suite ||
-	    secy->settings.sci != agreement->settings.sci ||
-	    confidentiality_of(&secy->settings) != agreement->settings.confidentiality)
+	struct agreement *agreement = (struct agreement *)source;
+	const struct macsec_settings *settings = secy_settings(policy->secy);
+
+	(void)fault;
+	policy->eapol_ethertype = setup->config->mka->eapol_ethertype;
+	/* In a reload the SecY has the next settings, and a SAK agreed under others is no use. */
+	if (settings->suite != agreement->settings.suite ||
+	    settings->sci != agreement->settings.sci ||
+	    confidentiality_of(settings) != agreement->settings.confidentiality)
 		return true;
 	for (unsigned int an = 0; an < MACSEC_AN_COUNT; an++) {
 		const struct mka_sak *sak = mka_sak(agreement->mka, an);
 
 		if (!sak || sak->serial != agreement->states[an].serial)
 			release_states(&agreement->states[an]);
-		if (sak && !attach_sak(agreement, secy, sak))
+		if (sak && !attach_sak(agreement, policy->secy, sak))
 			return false;
 	}
 	return true;
@@ -213,15 +224,15 @@ bool agreement_install(struct agreement *agreement, struct macsec_secy *secy)
 /* A port's address, and with it a default SCI, may change under a running daemon. */
 static void follow_configuration(struct agreement *agreement)
 {
-	const struct link *link = agreement->link;
-	const uint8_t *source = agreement->settings.source;
+	const struct link *link = agreement->source.link;
+	const struct port_status port = link_port_status(link->setup.secure_port);
 
-	if (agreement->configured && memcmp(source, link->secure_port->status.address,
-					    sizeof(agreement->settings.source)) == 0)
+	if (agreement->configured &&
+	    memcmp(agreement->settings.source, port.address, sizeof(port.address)) == 0)
 		return;
-	if (!configure(agreement))
+	if (!configure(agreement, &link->setup))
 		log_error("link %s: out of memory: key agreement keeps its former settings for now",
-			  link->config->name);
+			  link_name(link));
 }
 
 static void note_pns(struct agreement *agreement)
@@ -237,27 +248,42 @@ static void note_pns(struct agreement *agreement)
 	}
 }
 
-static bool receive_mkpdus(struct agreement *agreement)
+static void receive_mkpdus(struct agreement *agreement)
 {
-	const struct link *link = agreement->link;
 	uint8_t frame[DATAPLANE_MAX_MKPDU_BYTES];
-	int count = 0;
 
-	for (size_t length; count < MKPDUS_PER_POLL; count++) {
-		length = dataplane_take_mkpdu(link->daemon->dataplane, link->index, frame);
+	for (int count = 0; count < MKPDUS_PER_POLL; count++) {
+		size_t length = dataplane_take_mkpdu(agreement->source.link->handle, frame);
+
 		if (length == 0)
 			break;
 		mka_receive(agreement->mka, clock_ms(), frame, length);
 	}
-	return count > 0;
+}
+
+/*
+ * Every member may speak under every CAK at the same moment, and again before we have read that.
+ * One more member than we know of leaves room for a newcomer. Short of memory, MKA just retries.
+ */
+static void fit_queue(const struct agreement *agreement, const struct mka_status *status)
+{
+	const struct link *link = agreement->source.link;
+
+	(void)dataplane_reserve_mkpdus(link->handle, 2 * link->setup.config->mka->key_count *
+							     (status->live_peers + 1));
 }
 
 static bool publish_sas(struct agreement *agreement)
 {
-	uint64_t generation = mka_generation(agreement->mka);
+	const uint64_t generation = mka_generation(agreement->mka);
+	struct fault fault;
 
-	if (agreement->generation != generation && link_republish(agreement->link))
+	if (agreement->generation == generation)
+		return true;
+	if (link_republish(agreement->source.link, &fault))
 		agreement->generation = generation;
+	else
+		log_error("%s", fault.text);
 	return agreement->generation == generation;
 }
 
@@ -274,94 +300,101 @@ static void set_floors(struct agreement *agreement)
 	}
 }
 
-static void decide(struct agreement *agreement)
+/* The order is the one that src/mka/mka.h asks for. */
+static void poll_agreement(struct key_source *source)
 {
-	const struct link *link = agreement->link;
+	struct agreement *agreement = (struct agreement *)source;
+	struct mka *mka = agreement->mka;
 
+	follow_configuration(agreement);
+	receive_mkpdus(agreement);
 	note_pns(agreement);
-	mka_advance(agreement->mka, clock_ms(), time(NULL));
+	mka_advance(mka, clock_ms(), time(NULL));
 
 	/* Peers act on what we report, so nothing is reported that is not in force. */
 	if (!publish_sas(agreement))
 		return;
 	set_floors(agreement);
-	dataplane_close_at(link->daemon->dataplane, link->index,
-			   mka_transmit_limit_ms(agreement->mka),
-			   mka_receive_limit_ms(agreement->mka));
-	mka_transmit(agreement->mka);
-	agreement_log_changes(agreement->mka, link->config->name, &agreement->logged);
+	dataplane_close_at(source->link->handle, mka_transmit_limit_ms(mka),
+			   mka_receive_limit_ms(mka));
+	mka_transmit(mka);
+
+	agreement_log_changes(mka, link_name(source->link), &agreement->logged);
+	fit_queue(agreement, &agreement->logged.status);
 }
 
-void agreement_poll(struct agreement *agreement)
+static void reconfigure(struct key_source *source, bool now)
 {
-	follow_configuration(agreement);
-	receive_mkpdus(agreement);
-	decide(agreement);
-}
+	struct agreement *agreement = (struct agreement *)source;
 
-bool agreement_receive(struct agreement *agreement)
-{
-	if (!receive_mkpdus(agreement))
-		return false;
-	decide(agreement);
-	return true;
-}
-
-void agreement_reconfigure(struct agreement *agreement)
-{
 	agreement->configured = false;
-	agreement_poll(agreement);
-}
-
-void agreement_end_grace(struct agreement *agreement)
-{
-	mka_end_grace(agreement->mka);
-	decide(agreement);
-}
-
-bool agreement_rekey(struct agreement *agreement, struct fault *fault)
-{
-	struct fault reason = {"there is no live peer"};
-
-	if (!mka_rekey(agreement->mka)) {
-		agreement_reason(agreement->mka, &reason);
-		return fault_set(fault, "link %s has no key to replace: %s",
-				 agreement->link->config->name, reason.text);
+	poll_agreement(source);
+	if (now) {
+		mka_end_grace(agreement->mka);
+		poll_agreement(source);
 	}
-	agreement->rekey_deadline_ms = clock_ms() + MKA_REKEY_PATIENCE_MS;
-	agreement_poll(agreement);
-	return true;
 }
 
-bool agreement_rekey_pending(const struct agreement *agreement)
+static const char *trouble(const struct key_source *source)
 {
-	return mka_rekey_pending(agreement->mka) || !agreement_is_secure(agreement);
-}
-
-bool agreement_rekey_may_finish(const struct agreement *agreement, struct fault *fault)
-{
-	return clock_ms() < agreement->rekey_deadline_ms ||
-	       fault_set(fault,
-			 "link %s: no new key was agreed within %d s; the request stands, and "
-			 "`macsecctl show` tells how the peers fare",
-			 agreement->link->config->name, MKA_REKEY_PATIENCE_MS / 1000);
-}
-
-bool agreement_is_secure(const struct agreement *agreement)
-{
-	return agreement_state(agreement).state == MKA_SECURE &&
-	       agreement->generation == mka_generation(agreement->mka);
-}
-
-struct mka_status agreement_state(const struct agreement *agreement)
-{
+	const struct agreement *agreement = (const struct agreement *)source;
 	struct mka_status status;
 
 	mka_status(agreement->mka, &status);
-	return status;
+	if (status.state == MKA_SECURE && agreement->generation == mka_generation(agreement->mka))
+		return NULL;
+	return "no key has been agreed";
 }
 
-json_t *agreement_status(const struct agreement *agreement)
+/* A new SAK takes a round trip to each peer. */
+static enum rekey_result rekey(struct key_source *source, bool again, struct fault *fault)
 {
-	return agreement_json(agreement->mka);
+	struct agreement *agreement = (struct agreement *)source;
+	struct fault reason = {"there is no live peer"};
+
+	if (!again) {
+		if (!mka_rekey(agreement->mka)) {
+			agreement_reason(agreement->mka, &reason);
+			fault_set(fault, "link %s has no key to replace: %s",
+				  link_name(source->link), reason.text);
+			return REKEY_FAILED;
+		}
+		agreement->rekey_deadline_ms = clock_ms() + MKA_REKEY_PATIENCE_MS;
+		poll_agreement(source);
+	}
+	if (!mka_rekey_pending(agreement->mka) && !trouble(source))
+		return REKEY_DONE;
+	if (clock_ms() < agreement->rekey_deadline_ms)
+		return REKEY_PENDING;
+	fault_set(fault,
+		  "link %s: no new key was agreed within %d s; the request stands, and "
+		  "`macsecctl show` tells how the peers fare",
+		  link_name(source->link), MKA_REKEY_PATIENCE_MS / 1000);
+	return REKEY_FAILED;
 }
+
+static bool reset_rx(struct key_source *source, struct fault *fault)
+{
+	return fault_set(
+		fault,
+		"link %s uses key agreement, which gives a restarted peer a new key: there "
+		"is nothing to reset",
+		link_name(source->link));
+}
+
+const struct key_source_type agreed_key_source = {
+	.create = create,
+	.destroy = destroy,
+	.install = install,
+	.reconfigure = reconfigure,
+	.poll = poll_agreement,
+	.trouble = trouble,
+	.rekey = rekey,
+	.reset_rx = reset_rx,
+	.advice.unknown_sci = "no key has been agreed with it",
+	.advice.unknown_an = "its key has been retired, or is yet to be agreed",
+	.advice.replayed = "they are dropped, as are those that delay protection finds too old, "
+			   "and `macsecctl rekey` agrees a new key",
+	.advice.key_shared = "look for a clone of this gateway, or a peer that numbers SSCIs "
+			     "otherwise",
+};

@@ -2,135 +2,275 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
+#include "src/common/bytes.h"
 #include "src/common/log.h"
 #include "src/dataplane/classify.h"
-#include "src/dataplane/offload.h"
-#include "src/link/agreement.h"
-#include "src/link/static_keys.h"
-#include "src/secy/sectag.h"
+#include "src/secy/external.h"
 
-uint64_t link_sci(const struct link *link, const struct link_config *config)
+struct link *link_create(const struct link_services *services, const struct link_setup *setup)
 {
-	uint8_t address[SCI_BYTES] = {0};
+	static uint64_t serial;
+	struct link *link = malloc(sizeof(*link));
+
+	if (!link)
+		return NULL;
+	*link = (struct link){
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.serial = ++serial,
+		.services = services,
+		.handle = dataplane_link_create(services->dataplane, link),
+		.setup = *setup,
+		.trouble = "it is starting",
+	};
+	if (link->handle)
+		return link;
+	free(link);
+	return NULL;
+}
+
+void link_destroy(struct link *link)
+{
+	if (link->setup.keys)
+		link->setup.keys->type->destroy(link->setup.keys);
+	dataplane_link_retire(link->handle);
+	pthread_mutex_destroy(&link->lock);
+	free(link);
+}
+
+uint64_t link_sci(const struct link_setup *setup)
+{
+	const struct link_config *config = setup->config;
+	uint8_t address[sizeof(uint64_t)] = {0};
 
 	if (config->has_sci)
 		return config->tx.sci;
-	memcpy(address, link->secure_port->status.address,
-	       sizeof(link->secure_port->status.address));
+
+	const struct port_status port = link_port_status(setup->secure_port);
+
+	memcpy(address, port.address, sizeof(port.address));
 	return load_be64(address) | (uint16_t)config->tx.sci;
 }
 
-uint32_t link_max_frame_bytes(const struct link *link)
+uint32_t link_max_frame_bytes(const struct link_setup *setup)
 {
-	const struct port_status *port = &link->secure_port->status;
-	unsigned int tags = link->config->secure.vlan_count;
-	uint32_t bytes = port->max_frame_bytes + (tags == 1 ? port->dot1q_bytes : 0);
+	const struct port_status port = link_port_status(setup->secure_port);
 
-	bytes = bytes > tags * VLAN_TAG_BYTES ? bytes - tags * VLAN_TAG_BYTES : 0;
-	return bytes < MACSEC_MAX_FRAME_BYTES ? bytes : MACSEC_MAX_FRAME_BYTES;
+	return MIN(outer_header_room(&setup->config->secure, &port), MACSEC_MAX_FRAME_BYTES);
 }
 
 uint32_t link_usable_mtu(const struct link *link)
 {
+	const struct macsec_settings *settings = secy_settings(link_secy(link));
 	uint32_t framing = ETHERNET_HEADER_BYTES + secy_overhead(link_secy(link));
-	const struct macsec_settings *settings = &link_secy(link)->settings;
 	/* What the workers enforce, which follows a change of the port's MTU a moment later. */
-	uint32_t bytes = settings->protect ? settings->max_frame_bytes : link_max_frame_bytes(link);
+	uint32_t bytes =
+		settings->protect ? settings->max_frame_bytes : link_max_frame_bytes(&link->setup);
 
 	return bytes > framing ? bytes - framing : 0;
 }
 
-const struct sa *link_shared_sa(const struct link *link)
+void link_log_mtu(const struct link *link)
 {
-	const struct macsec_secy *secy = link_secy(link);
+	const struct link_config *config = link->setup.config;
+	const char *port = link->setup.secure_port->name;
+	uint32_t usable = link_usable_mtu(link);
 
-	for (const struct sa *sa = secy->tx_sas; sa < secy->tx_sas + secy->tx_count; sa++)
-		if (tx_state_is_shared(sa->tx))
-			return sa;
-	return NULL;
+	if (usable < config->mtu)
+		log_warning("link %s: the usable MTU is %u, not %u, and longer frames are dropped: "
+			    "raise the MTU of %s by %u, and by %d more for each VLAN tag inside "
+			    "the frames, or lower the LAN's",
+			    config->name, usable, config->mtu, port, config->mtu - usable,
+			    VLAN_TAG_BYTES);
+	else if (usable < config->mtu + VLAN_TAG_BYTES && config->secy.protect)
+		log_info("link %s: for frames with a VLAN tag inside, the usable MTU is %u: to "
+			 "carry those at full size, raise the MTU of %s by %d for each tag",
+			 config->name, usable - VLAN_TAG_BYTES, port, VLAN_TAG_BYTES);
 }
 
-static struct policy *create_policy(const struct link *link, const struct link_config *config)
+struct link_ports link_ports_of(const struct link *link, const struct link_setup *setup)
 {
+	return (struct link_ports){link->handle, setup->clear_port->handle,
+				   setup->secure_port->handle, setup->config->clear,
+				   setup->config->secure};
+}
+
+static struct link_policy *policy_without_keys(const struct link_setup *setup)
+{
+	const struct link_config *config = setup->config;
 	struct macsec_settings settings = config->secy;
-	struct policy *policy = calloc(1, sizeof(*policy));
+	struct link_policy *policy = calloc(1, sizeof(*policy));
 
 	if (!policy)
 		return NULL;
-	settings.sci = link_sci(link, config);
+	settings.sci = link_sci(setup);
 	/* An unprotected frame may start with a tag, for which the port allows more. */
-	settings.max_frame_bytes = settings.protect ? link_max_frame_bytes(link) : UINT32_MAX;
-	policy->published.secy = macsec_secy_create(&settings);
-	policy->published.eapol_ethertype = config->mka ? config->mka->eapol_ethertype : 0;
-	policy->published.bypass_count = config->bypass_count;
-	memcpy(policy->published.bypass, config->bypass, sizeof(config->bypass));
-	if (!policy->published.secy) {
+	settings.max_frame_bytes = settings.protect ? link_max_frame_bytes(setup) : UINT32_MAX;
+	policy->secy = macsec_secy_create(&settings);
+	policy->mtu = config->mtu;
+	policy->bypass_count = config->bypass_count;
+	memcpy(policy->bypass, config->bypass, sizeof(config->bypass));
+	if (!policy->secy) {
 		free(policy);
 		return NULL;
 	}
+	if (setup->device)
+		secy_keep_copies(policy->secy);
 	return policy;
 }
 
-struct policy *link_prepare(struct link *link, const struct link_config *config,
-			    struct fault *fault)
+static struct link_policy *build_policy(const struct link *link, const struct link_setup *setup,
+					struct fault *fault)
 {
-	struct policy *policy = create_policy(link, config);
+	const struct link_config *config = setup->config;
+	struct link_policy *policy = policy_without_keys(setup);
 
 	if (!policy) {
 		fault_set(fault, "link %s: cannot create its SecY: %s", config->name,
 			  strerror(errno));
 		return NULL;
 	}
-
-	struct macsec_secy *secy = policy->published.secy;
-
-	secy->copies_keys = config->offload_device != NULL;
 	fault_set(fault, "link %s: out of memory for its keys", config->name);
-	if (link->agreement ? !agreement_install(link->agreement, secy)
-			    : !static_keys_install(link, config, secy, fault)) {
-		policy_free(policy);
+	if (!setup->keys->type->install(setup->keys, setup, policy, fault)) {
+		link_policy_free(policy);
 		return NULL;
 	}
-	if (config->offload_device &&
-	    !offload_load(link->daemon->dataplane, link->index, &policy->published))
+	if (setup->device && !offload_load(setup->device, config->offload_min_bytes, policy))
 		log_warning("link %s: crypto device %s has no room for some keys, so the CPU takes "
 			    "their frames",
 			    config->name, config->offload_device);
-	if (link->policy)
-		secy_inherit_counts(secy, link_secy(link));
+	if (link->setup.policy)
+		secy_inherit_counts(policy->secy, link_secy(link));
 	return policy;
 }
 
-void link_commit(struct link *link, const struct link_config *config, struct policy *policy)
+static void publish(struct link *link, const struct link_setup *setup)
 {
-	struct daemon *daemon = link->daemon;
-
-	if (!link->agreement)
-		static_keys_start(link, config);
-	dataplane_publish(daemon->dataplane, link->index, &policy->published);
-	if (link->policy)
-		reclaim_add(&daemon->reclaim, link->policy);
-	link->policy = policy;
-	link->config = config;
+	if (setup->keys->type->start)
+		setup->keys->type->start(setup->keys, setup);
+	secy_claim_windows(setup->policy->secy, link->serial);
+	dataplane_publish(link->handle, setup->policy);
+	link->setup = *setup;
+	link->publications++;
 }
 
-bool link_republish(struct link *link)
+bool link_republish(struct link *link, struct fault *fault)
+{
+	struct link_setup setup = link->setup;
+
+	setup.policy = build_policy(link, &setup, fault);
+	if (!setup.policy)
+		return false;
+	publish(link, &setup);
+	link->outdated = false;
+	return true;
+}
+
+void link_pause(struct link *link, bool paused)
+{
+	link->paused = paused;
+	dataplane_pause(link->handle, paused);
+}
+
+static bool same_tags(const struct attachment_config *one, const struct attachment_config *other)
+{
+	return one->vlan_count == other->vlan_count &&
+	       memcmp(one->vlans, other->vlans, one->vlan_count * sizeof(one->vlans[0])) == 0;
+}
+
+static bool same_place(const struct link_setup *one, const struct link_setup *other)
+{
+	return one->clear_port == other->clear_port && one->secure_port == other->secure_port &&
+	       same_tags(&one->config->clear, &other->config->clear) &&
+	       same_tags(&one->config->secure, &other->config->secure);
+}
+
+bool link_prepare(struct link_change *change, const struct key_source_type *type,
+		  struct fault *fault)
+{
+	struct link *link = change->link;
+	struct link_setup *next = &change->next;
+	struct key_source *keys = link->setup.keys;
+	const bool running = keys != NULL;
+
+	next->keys = running && keys->type == type ? keys : type->create(link, next);
+	if (!next->keys)
+		return fault_set(fault, "link %s: out of memory for its keys", next->config->name);
+	next->policy = build_policy(link, next, fault);
+	if (!next->policy)
+		return false;
+	change->publications = link->publications;
+	change->moves = !running || !same_place(&link->setup, next);
+	change->must_wait = (running && change->moves) ||
+			    secy_windows_in_other_use(next->policy->secy, link->serial);
+	return true;
+}
+
+void link_abandon(struct link_change *change)
+{
+	struct key_source *keys = change->next.keys;
+
+	link_policy_free(change->next.policy);
+	if (keys && keys != change->link->setup.keys)
+		keys->type->destroy(keys);
+}
+
+/* The link has gone on since the change was prepared, and may have agreed or retired a key. */
+static void catch_up(struct link_change *change)
 {
 	struct fault fault;
-	struct policy *policy = link_prepare(link, link->config, &fault);
+	struct link_policy *policy = build_policy(change->link, &change->next, &fault);
 
-	if (policy)
-		link_commit(link, link->config, policy);
-	else
-		log_error("%s", fault.text);
-	return policy != NULL;
+	change->link->outdated = !policy;
+	if (policy) {
+		link_policy_free(change->next.policy);
+		change->next.policy = policy;
+	}
 }
 
-struct link *daemon_find_link(struct daemon *daemon, const char *name)
+static void log_setup(const struct link *link, bool moved)
 {
-	for (size_t i = 0; i < daemon->link_count; i++)
-		if (strcmp(daemon->links[i].config->name, name) == 0)
-			return &daemon->links[i];
-	return NULL;
+	const struct link_setup *setup = &link->setup;
+	const struct link_config *config = setup->config;
+	const char *exposure = config_exposure(&config->secy);
+
+	if (moved)
+		log_info("link %s: %s to %s, %s on the %s kernel", config->name,
+			 setup->clear_port->name, setup->secure_port->name,
+			 config->secy.suite->name, macsec_kernel_name(config->secy.kernel));
+	if (exposure)
+		log_warning("link %s is unprotected: %s", config->name, exposure);
+	for (size_t i = 0; i < config->bypass_count; i++)
+		log_info("link %s: EtherType 0x%04x bypasses it, in the clear and unverified",
+			 config->name, config->bypass[i]);
+}
+
+void link_commit(struct link_change *change, bool now)
+{
+	struct link *link = change->link;
+	const struct link_setup old = link->setup, *next = &change->next;
+	const uint32_t usable_mtu = old.policy ? link_usable_mtu(link) : 0;
+
+	if (change->publications != link->publications)
+		catch_up(change);
+	if (change->moves) {
+		const struct link_ports ports = link_ports_of(link, next);
+
+		dataplane_connect(&ports);
+	}
+	publish(link, next);
+
+	if (old.keys && old.keys != next->keys) {
+		old.keys->type->destroy(old.keys);
+		/* Only now, when the workers have none of its keys, do their time limits end. */
+		dataplane_close_at(link->handle, UINT64_MAX, UINT64_MAX);
+	}
+	if (old.keys && next->keys->type->reconfigure)
+		next->keys->type->reconfigure(next->keys, now);
+
+	log_setup(link, change->moves);
+	if (!old.policy || link_usable_mtu(link) != usable_mtu ||
+	    old.config->mtu != next->config->mtu)
+		link_log_mtu(link);
 }

@@ -1,8 +1,23 @@
 #include "src/link/static_keys.h"
 
+#include <stdlib.h>
+
 #include <sodium.h>
 
+#include "src/common/key_traces.h"
+#include "src/common/log.h"
 #include "src/journal/journal.h"
+
+struct static_keys {
+	struct key_source source;
+	int wanted_an;                 /* While a rekey builds its SecY; otherwise -1. */
+	struct tx_state *sending_with; /* As last logged and journalled. */
+};
+
+static struct journal *journal_of(const struct key_source *source)
+{
+	return source->link->services->journal;
+}
 
 static struct static_sa sa_at(const struct link_config *link, const struct sc_config *sc, size_t i)
 {
@@ -12,39 +27,83 @@ static struct static_sa sa_at(const struct link_config *link, const struct sc_co
 	return sa;
 }
 
-static bool admit_sc(struct daemon *daemon, const struct link_config *link,
+static bool has_static_key(const struct link_config *link)
+{
+	for (size_t i = 0; i < link->rx_count; i++)
+		if (link->rx[i].sa_count > 0)
+			return true;
+	return link->tx.sa_count > 0;
+}
+
+bool static_keys_open_journal(struct link_services *services, const struct config *config,
+			      struct fault *fault)
+{
+	for (size_t i = 0; !services->journal && i < config->link_count; i++) {
+		if (!has_static_key(&config->links[i]))
+			continue;
+		key_traces_wipe(); /* Or the journal's thread would keep our registers for good. */
+		services->journal =
+			journal_open(config->state_dir, !config_inputs_are_files(config), fault);
+		return services->journal != NULL;
+	}
+	return true;
+}
+
+static bool admit_sc(struct journal *journal, const struct link_config *link,
 		     const struct sc_config *sc, struct fault *fault)
 {
 	struct fault reason;
 
-	if (sc->sa_count > 0 && !daemon->journal) {
-		daemon->journal =
-			journal_open(daemon->config->state_dir, !daemon->files_only, fault);
-		if (!daemon->journal)
-			return false;
-	}
 	for (size_t i = 0; i < sc->sa_count; i++) {
 		struct static_sa sa = sa_at(link, sc, i);
 
-		if (!journal_admits(daemon->journal, &sa, &reason))
+		if (!journal_admits(journal, &sa, &reason))
 			return fault_set(fault, "link %s, SC %s, AN %u: %s", link->name,
 					 sci_text(sc->sci).text, sc->sas[i].an, reason.text);
 	}
 	return true;
 }
 
-bool static_keys_admit(struct daemon *daemon, const struct config *config, struct fault *fault)
+bool static_keys_admit(const struct link_services *services, const struct config *config,
+		       struct fault *fault)
 {
-	for (size_t i = 0; i < config->link_count; i++) {
+	struct journal *journal = services->journal;
+
+	for (size_t i = 0; journal && i < config->link_count; i++) {
 		const struct link_config *link = &config->links[i];
 
-		if (!admit_sc(daemon, link, &link->tx, fault))
+		if (!admit_sc(journal, link, &link->tx, fault))
 			return false;
 		for (size_t j = 0; j < link->rx_count; j++)
-			if (!admit_sc(daemon, link, &link->rx[j], fault))
+			if (!admit_sc(journal, link, &link->rx[j], fault))
 				return false;
 	}
 	return true;
+}
+
+const struct macsec_sa_params *static_keys_find(const struct sc_config *sc, unsigned int an)
+{
+	for (size_t i = 0; i < sc->sa_count; i++)
+		if (sc->sas[i].an == an)
+			return &sc->sas[i];
+	return NULL;
+}
+
+static struct key_source *create(struct link *link, const struct link_setup *setup)
+{
+	struct static_keys *keys = malloc(sizeof(*keys));
+
+	(void)setup;
+	if (!keys)
+		return NULL;
+	*keys = (struct static_keys){{&static_key_source, link, NULL}, .wanted_an = -1};
+	return &keys->source;
+}
+
+static void destroy(struct key_source *source)
+{
+	tx_state_release(((struct static_keys *)source)->sending_with);
+	free(source);
 }
 
 static bool install_tx(struct journal *journal, const struct link_config *config,
@@ -74,15 +133,15 @@ static bool install_rx(struct journal *journal, const struct link_config *config
 		if (!attached)
 			return false;
 	}
-	return secy_add_channel(secy, sc->sci) != NULL;
+	return secy_add_rx_sc(secy, sc->sci);
 }
 
 /* The AN that @p config has for the key that the link is sending with, or -1. */
 static int an_of_current_key(const struct link *link, const struct link_config *config)
 {
-	const struct sa *sa = secy_encoding_sa(link_secy(link));
+	const struct tx_sa_view sa = secy_active_tx_sa(link_secy(link));
 	const struct macsec_sa_params *current =
-		sa ? static_keys_find(&link->config->tx, sa->an) : NULL;
+		sa.state ? static_keys_find(&link->setup.config->tx, sa.an) : NULL;
 
 	for (size_t i = 0; current && i < config->tx.sa_count; i++)
 		if (sodium_memcmp(config->tx.sas[i].key, current->key, sizeof(current->key)) == 0)
@@ -109,12 +168,16 @@ static int an_in_journal(struct journal *journal, const struct link_config *conf
 }
 
 /* A reload obeys encoding_an only if that was edited, so that it does not undo a rekey. */
-static int choose_encoding_an(const struct link *link, const struct link_config *config)
+static int choose_encoding_an(const struct static_keys *keys, const struct link_config *config)
 {
-	if (!link->policy && config->encoding_an < 0)
-		return an_in_journal(link->daemon->journal, config);
-	if (!link->policy ||
-	    (config->encoding_an >= 0 && config->encoding_an != link->config->encoding_an))
+	const struct link *link = keys->source.link;
+
+	if (keys->wanted_an >= 0)
+		return keys->wanted_an;
+	if (link->setup.keys != &keys->source)
+		return config->encoding_an >= 0 ? config->encoding_an
+						: an_in_journal(journal_of(&keys->source), config);
+	if (config->encoding_an >= 0 && config->encoding_an != link->setup.config->encoding_an)
 		return config->encoding_an;
 
 	int current = an_of_current_key(link, config);
@@ -122,21 +185,21 @@ static int choose_encoding_an(const struct link *link, const struct link_config 
 	return current >= 0 ? current : config->encoding_an;
 }
 
-bool static_keys_install(struct link *link, const struct link_config *config,
-			 struct macsec_secy *secy, struct fault *fault)
+static bool install(struct key_source *source, const struct link_setup *setup,
+		    struct link_policy *policy, struct fault *fault)
 {
-	struct journal *journal = link->daemon->journal;
+	const struct link_config *config = setup->config;
 
-	if (!install_tx(journal, config, secy, fault))
+	if (!install_tx(journal_of(source), config, policy->secy, fault))
 		return false;
 	for (size_t i = 0; i < config->rx_count; i++)
-		if (!install_rx(journal, config, &config->rx[i], secy, fault))
+		if (!install_rx(journal_of(source), config, &config->rx[i], policy->secy, fault))
 			return false;
 
-	int an = choose_encoding_an(link, config);
+	int an = choose_encoding_an((struct static_keys *)source, config);
 
 	if (an >= 0)
-		macsec_secy_use_tx_sa(secy, an);
+		macsec_secy_use_tx_sa(policy->secy, an);
 	return true;
 }
 
@@ -152,67 +215,119 @@ static void for_each_rx_sa(struct journal *journal, const struct link_config *co
 	}
 }
 
-void static_keys_start(struct link *link, const struct link_config *config)
+/* Puts each `pn` and each key's direction into force. */
+static void start(struct key_source *source, const struct link_setup *setup)
 {
+	const struct link_config *config = setup->config;
+
 	for (size_t i = 0; i < config->tx.sa_count; i++) {
 		struct static_sa sa = sa_at(config, &config->tx, i);
 
-		journal_start_tx(link->daemon->journal, &sa);
+		journal_start_tx(journal_of(source), &sa);
 	}
-	for_each_rx_sa(link->daemon->journal, config, journal_start_rx);
+	for_each_rx_sa(journal_of(source), config, journal_start_rx);
 }
 
-const struct macsec_sa_params *static_keys_find(const struct sc_config *sc, unsigned int an)
+/* Workers move to the next SA by themselves, and the next start must go on with that one. */
+static void note_transmit_key(struct key_source *source)
 {
-	for (size_t i = 0; i < sc->sa_count; i++)
-		if (sc->sas[i].an == an)
-			return &sc->sas[i];
-	return NULL;
-}
+	struct static_keys *keys = (struct static_keys *)source;
+	const struct link_config *config = source->link->setup.config;
+	const struct tx_sa_view sa = secy_active_tx_sa(link_secy(source->link));
 
-static const struct sa *next_tx_sa(const struct macsec_secy *secy)
-{
-	const struct sa *current = secy_encoding_sa(secy);
+	if (sa.state == keys->sending_with)
+		return;
+	if (sa.state) {
+		const struct static_sa in_use = static_sa_of(config->secy.suite, config->tx.sci,
+							     static_keys_find(&config->tx, sa.an));
 
-	for (unsigned int step = 1; current && step < secy->tx_count; step++) {
-		const struct sa *sa =
-			&secy->tx_sas[(current - secy->tx_sas + step) % secy->tx_count];
-
-		if (!tx_state_exhausted(sa->tx))
-			return sa;
+		journal_note_in_use(journal_of(source), &in_use, keys->sending_with);
+		log_info("link %s: transmitting with AN %u, key fingerprint %s, from PN %s",
+			 config->name, sa.an, fingerprint_digits(&in_use.id.key).text,
+			 next_pn_text(sa.last_pn).text);
 	}
-	return NULL;
+	tx_state_release(keys->sending_with);
+	keys->sending_with = sa.state ? tx_state_hold(sa.state) : NULL;
 }
 
-bool static_keys_rekey(struct link *link, struct fault *fault)
+static const char *trouble(const struct key_source *source)
 {
-	const struct sa *next = next_tx_sa(link_secy(link));
+	const struct macsec_secy *secy = link_secy(source->link);
+	const struct tx_sc_view tx = secy_tx_sc(secy);
+	bool shared = false;
+	struct fault fault;
 
-	if (!next)
-		return fault_set(fault,
-				 "link %s has no other transmit SA with PNs left: add a "
-				 "[[link.tx.sa]] here and its [[link.rx.sa]] at the peer, and "
-				 "reload both",
-				 link->config->name);
-
-	struct policy *policy = link_prepare(link, link->config, fault);
-
-	if (!policy)
-		return false;
-	macsec_secy_use_tx_sa(policy->published.secy, next->an);
-	link_commit(link, link->config, policy);
-	return true;
+	if (tx.sa_count == 0)
+		return secy_rx_sc_count(secy) > 0 ? NULL : "it has no SA";
+	for (const struct tx_sa_view *sa = tx.sas; sa < tx.sas + tx.sa_count; sa++) {
+		if (sa->active)
+			return sa->leased || journal_healthy(journal_of(source), &fault)
+				       ? NULL
+				       : "the journal cannot record more PNs";
+		shared |= sa->shared;
+	}
+	return shared ? "another box sends with its transmit key; install a new key"
+		      : "every transmit SA has used its last PN; install a new key";
 }
 
-bool static_keys_reset_rx(struct link *link, struct fault *fault)
+/* The AN of the SA after the active one that has PNs left, or -1. */
+static int next_an(const struct macsec_secy *secy)
 {
-	const struct link_config *config = link->config;
+	const struct tx_sc_view tx = secy_tx_sc(secy);
 
-	for_each_rx_sa(link->daemon->journal, config, journal_reset_rx);
+	for (unsigned int active = 0; active < tx.sa_count; active++) {
+		for (unsigned int step = 1; tx.sas[active].active && step < tx.sa_count; step++) {
+			const struct tx_sa_view *sa = &tx.sas[(active + step) % tx.sa_count];
 
-	struct policy *policy = link_prepare(link, config, fault);
-
-	if (policy)
-		link_commit(link, config, policy);
-	return policy != NULL;
+			if (sa->pns_left > 0)
+				return (int)sa->an;
+		}
+	}
+	return -1;
 }
+
+static enum rekey_result rekey(struct key_source *source, bool again, struct fault *fault)
+{
+	struct static_keys *keys = (struct static_keys *)source;
+
+	if (again) {
+		fault_set(fault, "link %s has been given static keys meanwhile",
+			  link_name(source->link));
+		return REKEY_FAILED;
+	}
+	keys->wanted_an = next_an(link_secy(source->link));
+
+	bool done = keys->wanted_an >= 0
+			    ? link_republish(source->link, fault)
+			    : fault_set(fault,
+					"link %s has no other transmit SA with PNs left: add a "
+					"[[link.tx.sa]] here and its [[link.rx.sa]] at the peer, "
+					"and reload both",
+					link_name(source->link));
+
+	keys->wanted_an = -1;
+	return done ? REKEY_DONE : REKEY_FAILED;
+}
+
+/* Each receive SA starts again at its `pn`. */
+static bool reset_rx(struct key_source *source, struct fault *fault)
+{
+	for_each_rx_sa(journal_of(source), source->link->setup.config, journal_reset_rx);
+	return link_republish(source->link, fault);
+}
+
+const struct key_source_type static_key_source = {
+	.create = create,
+	.destroy = destroy,
+	.install = install,
+	.start = start,
+	.poll = note_transmit_key,
+	.trouble = trouble,
+	.rekey = rekey,
+	.reset_rx = reset_rx,
+	.advice.unknown_sci = "give it a [[link.rx]], or fix the peer's tx.sci",
+	.advice.unknown_an = "add that [[link.rx.sa]] and reload",
+	.advice.replayed = "after a restart, install new keys at both ends, since it now repeats "
+			   "nonces (`macsecctl reset-rx` accepts it meanwhile)",
+	.advice.no_transmit_sa = "unless the link is meant to work one way, add a [[link.tx.sa]]",
+};

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "src/common/shared.h"
+
 enum {
 	FIXED_MS = 10 * 1000,
 	FORGOTTEN_MS = 300 * 1000,
@@ -20,17 +22,18 @@ static void count_symptoms(const struct reading *reading, uint64_t counts[SYMPTO
 	counts[SYMPTOM_BAD_TAG] = in[MACSEC_IN_BAD_TAG];
 	counts[SYMPTOM_REPLAYED] = shared_read(&reading->evidence->replayed);
 	counts[SYMPTOM_REORDERED] = shared_read(&reading->evidence->reordered);
-	counts[SYMPTOM_UNKNOWN_VLAN] = reading->secure_port->rx_no_link;
+	counts[SYMPTOM_UNKNOWN_VLAN] = reading->secure_port.rx_no_link;
 	counts[SYMPTOM_WRONG_VLAN] = in[LINK_WRONG_VLAN];
-	counts[SYMPTOM_RECEIVE_ERRORS] = in[MACSEC_IN_OVERRUN] + reading->secure_port->rx_errors;
+	counts[SYMPTOM_RECEIVE_ERRORS] = in[MACSEC_IN_OVERRUN] + reading->secure_port.rx_errors;
 	counts[SYMPTOM_TOO_LONG_IN] = in[LINK_TOO_LONG];
-	counts[SYMPTOM_OVERLOAD_IN] = in[LINK_QUEUE_FULL] + reading->secure_port->rx_missed;
+	counts[SYMPTOM_OVERLOAD_IN] = in[LINK_QUEUE_FULL] + reading->secure_port.rx_missed;
 	counts[SYMPTOM_TOO_LONG_OUT] = out[MACSEC_OUT_TOO_LONG] + out[LINK_TOO_LONG];
-	counts[SYMPTOM_OVERLOAD_OUT] = out[LINK_QUEUE_FULL] + reading->clear_port->rx_missed;
+	counts[SYMPTOM_OVERLOAD_OUT] = out[LINK_QUEUE_FULL] + reading->clear_port.rx_missed;
 	counts[SYMPTOM_NO_SA] = out[MACSEC_OUT_NO_SA];
 	counts[SYMPTOM_NO_LEASE] = out[MACSEC_OUT_NO_LEASE];
 	counts[SYMPTOM_WRONG_SOURCE] = out[MACSEC_OUT_WRONG_SOURCE];
 	counts[SYMPTOM_CIPHER_FAILED] = out[MACSEC_OUT_CIPHER_FAILED];
+	counts[SYMPTOM_DEVICE_STUCK] = out[LINK_DEVICE_TIMEOUT] + in[LINK_DEVICE_TIMEOUT];
 	counts[SYMPTOM_SHARED_SAK] = shared_read(&reading->evidence->shared_keys);
 }
 
@@ -76,6 +79,15 @@ void symptoms_observe(struct symptoms *symptoms, const struct reading *reading, 
 		trace->rose_ms = now_ms;
 		trace->good_then = good_frames(symptoms, symptom);
 	}
+}
+
+void symptoms_forget(struct symptoms *symptoms, const struct reading *reading, uint64_t now_ms)
+{
+	if (symptoms->now_ms == 0)
+		symptoms->now_ms = now_ms;
+	symptoms_observe(symptoms, reading, now_ms);
+	for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
+		symptoms->traces[symptom].count_before = symptoms->traces[symptom].count;
 }
 
 double symptoms_seconds_for(const struct symptoms *symptoms, double pns)

@@ -28,6 +28,7 @@ enum symptom {
 	SYMPTOM_NO_LEASE,
 	SYMPTOM_WRONG_SOURCE,
 	SYMPTOM_CIPHER_FAILED,
+	SYMPTOM_DEVICE_STUCK,
 	SYMPTOM_SHARED_SAK,
 	SYMPTOM_COUNT,
 };
@@ -37,8 +38,8 @@ struct reading {
 	struct macsec_counters out;
 	struct macsec_counters in;
 	const struct evidence *evidence;
-	const struct port_status *clear_port;
-	const struct port_status *secure_port;
+	struct port_status clear_port;
+	struct port_status secure_port;
 };
 
 /** Zero it to begin. */
@@ -57,7 +58,10 @@ struct symptoms {
 	double seconds;
 };
 
-/** Call it about once a second, and before asking. @p now_ms counts from the daemon's start. */
+/** Begins afresh: no count in @p reading is a symptom. */
+void symptoms_forget(struct symptoms *symptoms, const struct reading *reading, uint64_t now_ms);
+
+/** Call it about once a second, and before asking. */
 void symptoms_observe(struct symptoms *symptoms, const struct reading *reading, uint64_t now_ms);
 
 /**

@@ -1,5 +1,7 @@
 #include "src/secy/batch.h"
 
+#include <stddef.h>
+
 enum {
 	BUCKETS_LOG2 = 6,
 	BUCKETS = 1 << BUCKETS_LOG2

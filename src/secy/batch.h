@@ -2,12 +2,12 @@
 #ifndef MACSEC_SECY_BATCH_H
 #define MACSEC_SECY_BATCH_H
 
-#include "src/secy/secy.h"
+#include <macsec/frame.h>
 
 struct batches {
 	unsigned int count;
-	uint8_t starts[MACSEC_BURST_MAX +
-		       1]; /**< Batch i is frames[starts[i]] to frames[starts[i+1]]. */
+	/** Batch i is from frames[starts[i]] until before frames[starts[i + 1]]. */
+	uint8_t starts[MACSEC_BURST_MAX + 1];
 	struct macsec_frame *frames[MACSEC_BURST_MAX];
 };
 
@@ -23,13 +23,6 @@ static inline struct macsec_frame *const *batch_frames(const struct batches *bat
 static inline unsigned int batch_size(const struct batches *batches, unsigned int i)
 {
 	return batches->starts[i + 1] - batches->starts[i];
-}
-
-static inline const struct key *batch_key(const struct batches *batches, unsigned int i)
-{
-	const struct sa *sa = batch_frames(batches, i)[0]->sa;
-
-	return sa->key;
 }
 
 #endif

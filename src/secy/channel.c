@@ -50,36 +50,46 @@ struct channel *secy_add_channel(struct macsec_secy *secy, uint64_t sci)
 	return channel;
 }
 
+bool secy_add_rx_sc(struct macsec_secy *secy, uint64_t sci)
+{
+	return secy_add_channel(secy, sci) != NULL;
+}
+
 static void release_counts(struct channel *channel)
 {
 	if (shared_release(&channel->counts->references))
 		free(channel->counts);
 }
 
+struct channel *secy_next_channel(const struct macsec_secy *secy, size_t *cursor)
+{
+	const struct channel_table *table = &secy->channels;
+	struct channel *channel = NULL;
+
+	while (!channel && table->slots && *cursor <= table->mask)
+		channel = table->slots[(*cursor)++];
+	return channel;
+}
+
 void secy_free_channels(struct macsec_secy *secy)
 {
-	struct channel_table *table = &secy->channels;
+	struct channel *channel;
 
-	for (size_t i = 0; table->slots && i <= table->mask; i++) {
-		struct channel *channel = table->slots[i];
-
-		if (!channel)
-			continue;
+	for (size_t cursor = 0; (channel = secy_next_channel(secy, &cursor));) {
 		for (size_t an = 0; an < MACSEC_AN_COUNT; an++)
 			sa_clear(&channel->sas[an]);
 		release_counts(channel);
 		free(channel);
 	}
-	free(table->slots);
+	free(secy->channels.slots);
 }
 
 void secy_inherit_counts(struct macsec_secy *secy, const struct macsec_secy *previous)
 {
-	const struct channel_table *table = &secy->channels;
+	struct channel *channel;
 
-	for (size_t i = 0; table->slots && i <= table->mask; i++) {
-		struct channel *channel = table->slots[i];
-		struct channel *old = channel ? secy_find_channel(previous, channel->sci) : NULL;
+	for (size_t cursor = 0; (channel = secy_next_channel(secy, &cursor));) {
+		struct channel *old = secy_find_channel(previous, channel->sci);
 
 		if (!old)
 			continue;
@@ -87,6 +97,32 @@ void secy_inherit_counts(struct macsec_secy *secy, const struct macsec_secy *pre
 		channel->counts = old->counts;
 		channel->counts->references++;
 	}
+}
+
+bool secy_windows_in_other_use(const struct macsec_secy *secy, uint64_t owner)
+{
+	const struct channel *channel;
+
+	for (size_t cursor = 0; (channel = secy_next_channel(secy, &cursor));) {
+		for (size_t an = 0; an < MACSEC_AN_COUNT; an++) {
+			const struct rx_state *state = channel->sas[an].rx;
+
+			/* One reference is this SecY's, and one is the key source's. */
+			if (state && state->owner != owner && state->references > 2)
+				return true;
+		}
+	}
+	return false;
+}
+
+void secy_claim_windows(struct macsec_secy *secy, uint64_t owner)
+{
+	struct channel *channel;
+
+	for (size_t cursor = 0; (channel = secy_next_channel(secy, &cursor));)
+		for (size_t an = 0; an < MACSEC_AN_COUNT; an++)
+			if (channel->sas[an].rx)
+				channel->sas[an].rx->owner = owner;
 }
 
 struct sa *secy_find_rx_sa(const struct macsec_secy *secy, uint64_t sci, unsigned int an)

@@ -1,6 +1,7 @@
 /* The counters of 802.1AE 10.7, and their names. */
 #include "src/secy/passes.h"
 #include "src/secy/sectag.h"
+#include "src/secy/secy.h"
 
 const char *macsec_verdict_name(unsigned int verdict)
 {

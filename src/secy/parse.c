@@ -1,6 +1,7 @@
 /* Secure frame verification (802.1AE 10.6), up to the point where the ICV is checked. */
 #include "src/secy/passes.h"
 #include "src/secy/sectag.h"
+#include "src/secy/secy.h"
 
 /* 9.12, and 9.5 for E and C. */
 static bool tci_is_valid(const struct macsec_suite *suite, unsigned int tci)

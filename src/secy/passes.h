@@ -12,7 +12,7 @@
 #ifndef MACSEC_SECY_PASSES_H
 #define MACSEC_SECY_PASSES_H
 
-#include "src/secy/secy.h"
+#include "src/secy/inspect.h"
 
 /** What rejected frames suggest about their cause. Read it with shared_read(). */
 struct evidence {
@@ -60,10 +60,6 @@ unsigned int secy_stop_shared_keys(const struct macsec_secy *secy,
 
 void secy_open(const struct macsec_secy *secy, struct macsec_frame *frames, unsigned int count,
 	       struct macsec_scratch *scratch);
-
-/** The verdict for a frame whose ICV has failed. */
-enum macsec_verdict secy_failure_verdict(const struct macsec_secy *secy,
-					 const struct macsec_frame *frame);
 
 /** Applies the replay window and strips the SecTAGs. Afterwards every frame has a verdict. */
 void secy_accept(const struct macsec_secy *secy, struct macsec_frame *frames, unsigned int count);

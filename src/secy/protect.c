@@ -2,6 +2,7 @@
 #include "src/secy/batch.h"
 #include "src/secy/passes.h"
 #include "src/secy/sectag.h"
+#include "src/secy/secy.h"
 
 /* The TCI of every frame, without its AN. */
 static unsigned int transmit_tci(const struct macsec_secy *secy)
@@ -186,14 +187,14 @@ void secy_tag(const struct macsec_secy *secy, struct macsec_frame *frames, unsig
 void secy_seal(const struct macsec_secy *secy, struct macsec_frame *frames, unsigned int count,
 	       struct macsec_scratch *scratch)
 {
-	const uint8_t sealed = secy->settings.encrypt ? MACSEC_OUT_ENCRYPTED : MACSEC_OUT_PROTECTED;
+	const uint8_t sealed = secy_sealed_verdict(secy);
 	struct batches batches;
 
 	batches_gather(&batches, frames, count);
 	for (unsigned int i = 0; i < batches.count; i++) {
 		struct macsec_frame *const *batch = batch_frames(&batches, i);
 		unsigned int size = batch_size(&batches, i);
-		uint32_t failed = key_seal(batch_key(&batches, i), batch, size, scratch);
+		uint32_t failed = key_seal(frame_key(batch[0]), batch, size, scratch);
 
 		for (unsigned int j = 0; j < size; j++)
 			batch[j]->verdict = sealed;

@@ -37,6 +37,7 @@ struct rx_state {
 	_Atomic(struct replay_bitmap *) largest; /**< What seen becomes at the next frame. */
 	uint64_t found_pn;      /**< The highest that verified but was kept out of the window. */
 	uint64_t resync_cursor; /**< Control's; see resync.c. */
+	uint64_t owner;         /**< Control's; see secy_claim_windows(). */
 	atomic_uint references;
 	unsigned int next_gap;
 	struct tally tally;

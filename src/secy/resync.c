@@ -1,6 +1,7 @@
 #include "src/secy/resync.h"
 
 #include "src/secy/sectag.h"
+#include "src/secy/secy.h"
 
 enum {
 	SAMPLE_EMPTY,

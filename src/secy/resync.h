@@ -6,7 +6,9 @@
 #ifndef MACSEC_SECY_RESYNC_H
 #define MACSEC_SECY_RESYNC_H
 
-#include "src/secy/secy.h"
+#include <stdatomic.h>
+
+#include <macsec/secy.h>
 
 /** Room for one frame. Zero it to begin. */
 struct resync_sample {

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "ciphers/secret.h"
+#include "src/secy/external.h"
 
 struct macsec_settings macsec_settings_default(const struct macsec_suite *suite, uint64_t sci)
 {
@@ -126,6 +127,8 @@ int secy_attach_tx_sa(struct macsec_secy *secy, const struct macsec_sa_params *p
 
 	if (!tx_state_exhausted(state) && final_pn < tx_state_final_pn(state))
 		tx_state_end_at(state, final_pn);
+	if (sa.copy)
+		sa.copy->transmits = true;
 	sa.tx = tx_state_hold(state);
 	secy->tx_sas[secy->tx_count++] = sa;
 	return 0;

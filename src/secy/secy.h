@@ -1,22 +1,13 @@
-/* The inside of a SecY: its SCs and SAs. */
+/* The inside of a SecY: its SCs and SAs. Code outside this folder uses inspect.h instead. */
 #ifndef MACSEC_SECY_SECY_H
 #define MACSEC_SECY_SECY_H
 
 #include <macsec/secy.h>
 
 #include "ciphers/key.h"
+#include "src/secy/inspect.h"
 #include "src/secy/replay.h"
 #include "src/secy/tx_state.h"
-
-enum {
-	SA_COPY_SESSIONS = 3
-};
-
-/** An SA's key as it was given, for a crypto device. */
-struct sa_copy {
-	struct kernel_secret secret;
-	void *sessions[SA_COPY_SESSIONS]; /**< The device's own. */
-};
 
 /** An SA is in use if it has a key. */
 struct sa {
@@ -81,8 +72,8 @@ struct channel *secy_add_channel(struct macsec_secy *secy, uint64_t sci);
 /** Frees the receive SCs and their SAs. */
 void secy_free_channels(struct macsec_secy *secy);
 
-/** Lets the receive SCs of @p secy, which is not yet in use, count on from those of @p previous. */
-void secy_inherit_counts(struct macsec_secy *secy, const struct macsec_secy *previous);
+/** Goes through the receive SCs, from a @p cursor of 0. NULL past the last. */
+struct channel *secy_next_channel(const struct macsec_secy *secy, size_t *cursor);
 
 /** The receive SA in use with this SCI and AN, or NULL. */
 struct sa *secy_find_rx_sa(const struct macsec_secy *secy, uint64_t sci, unsigned int an);
@@ -103,7 +94,21 @@ void sa_clear(struct sa *sa);
 /** The transmit SA that the next frame will use: NULL if there is none, or all are exhausted. */
 const struct sa *secy_encoding_sa(const struct macsec_secy *secy);
 
-/** How many bytes protection adds to a frame. */
-uint32_t secy_overhead(const struct macsec_secy *secy);
+static inline enum macsec_verdict secy_sealed_verdict(const struct macsec_secy *secy)
+{
+	return secy->settings.encrypt ? MACSEC_OUT_ENCRYPTED : MACSEC_OUT_PROTECTED;
+}
+
+/** The verdict for a frame whose ICV has failed. */
+enum macsec_verdict secy_failure_verdict(const struct macsec_secy *secy,
+					 const struct macsec_frame *frame);
+
+/** The key of a frame that has an SA. */
+static inline const struct key *frame_key(const struct macsec_frame *frame)
+{
+	const struct sa *sa = frame->sa;
+
+	return sa->key;
+}
 
 #endif

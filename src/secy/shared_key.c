@@ -5,6 +5,7 @@
  */
 #include "src/secy/passes.h"
 #include "src/secy/sectag.h"
+#include "src/secy/secy.h"
 
 static bool is_stray(const struct macsec_frame *frame)
 {

@@ -86,4 +86,21 @@ MACSEC_MUST_USE int secy_attach_rx_sa(struct macsec_secy *secy, uint64_t sci,
 				      const struct macsec_sa_params *params,
 				      struct rx_state *state);
 
+/** Adds a receive SC without SAs, unless it is there. @return false if memory is short. */
+MACSEC_MUST_USE bool secy_add_rx_sc(struct macsec_secy *secy, uint64_t sci);
+
+/** Lets the receive SCs of @p secy, which is not yet in use, count on from those of @p previous. */
+void secy_inherit_counts(struct macsec_secy *secy, const struct macsec_secy *previous);
+
+/*
+ * A replay window takes one writer at a time, and the frames of two links may be in the hands of
+ * two workers. So each window remembers which link last used it, as a nonzero @p owner.
+ */
+
+/** Whether a SecY of another owner may still write to one of the windows of @p secy. */
+bool secy_windows_in_other_use(const struct macsec_secy *secy, uint64_t owner);
+
+/** Call it before frames reach @p secy. */
+void secy_claim_windows(struct macsec_secy *secy, uint64_t owner);
+
 #endif

@@ -2,6 +2,7 @@
 #include "src/secy/batch.h"
 #include "src/secy/passes.h"
 #include "src/secy/sectag.h"
+#include "src/secy/secy.h"
 
 enum {
 	CACHED_KEY_BYTES = 256 << 10, /* More than this of keys leaves a core's own cache. */
@@ -33,10 +34,11 @@ void secy_open(const struct macsec_secy *secy, struct macsec_frame *frames, unsi
 		unsigned int size = batch_size(&batches, i);
 
 		if (crowded && i + 1 < batches.count && batch[0]->user_bytes >= LONG_FRAME_BYTES)
-			key_prefetch(batch_key(&batches, i + 1), secy->settings.kernel);
+			key_prefetch(frame_key(batch_frames(&batches, i + 1)[0]),
+				     secy->settings.kernel);
 
 		uint32_t failed = disabled ? UINT32_MAX >> (32 - size)
-					   : key_open(batch_key(&batches, i), batch, size, scratch);
+					   : key_open(frame_key(batch[0]), batch, size, scratch);
 
 		for (; failed; failed &= failed - 1) {
 			struct macsec_frame *frame = batch[__builtin_ctz(failed)];

@@ -1,6 +1,7 @@
 #include "src/status/counters.h"
 
 #include "src/common/array.h"
+#include "src/common/shared.h"
 
 static const struct {
 	enum link_verdict verdict;
@@ -12,6 +13,8 @@ static const struct {
 	{LINK_QUEUE_FULL, "OutPktsQueueFull", "InPktsQueueFull"},
 	{LINK_TOO_LONG, "OutPktsTooLong", "InPktsTooLong"},
 	{LINK_WRONG_VLAN, NULL, "InPktsWrongVlan"},
+	{LINK_PAUSED, "OutPktsLinkChanging", "InPktsLinkChanging"},
+	{LINK_DEVICE_TIMEOUT, "OutPktsDeviceTimeout", "InPktsDeviceTimeout"},
 	{LINK_MKPDU, NULL, "InPktsMKPDU"},
 	{LINK_MKPDU_DROPPED, NULL, "InPktsMKPDUDropped"},
 };
@@ -35,17 +38,19 @@ static const char *merged_name(unsigned int verdict)
 	return NULL;
 }
 
-/* A frame that is lost before its link is known counts for the port's first link. */
+/* A frame that is lost before its link is known counts for one link of the port. */
 static uint64_t add_port_drops(json_t *counters, const struct link *link,
-			       const struct daemon_port *port)
+			       const struct link_port *port)
 {
-	const struct port_status none = {0};
-	const struct port_status *status = port->first_link == link ? &port->status : &none;
+	const struct port_drops *past = &link->past_drops[port->secure];
+	struct port_drops drops =
+		port->counting_link == link ? link_port_drops(port) : (struct port_drops){0};
 
-	add(counters, port->secure ? "InPktsNoLink" : "OutPktsNoLink", status->rx_no_link);
-	add(counters, port->secure ? "InPktsPortDropped" : "OutPktsPortDropped",
-	    status->rx_missed + status->rx_errors);
-	return status->rx_no_link + status->rx_missed + status->rx_errors;
+	drops.no_link += past->no_link;
+	drops.dropped += past->dropped;
+	add(counters, port->secure ? "InPktsNoLink" : "OutPktsNoLink", drops.no_link);
+	add(counters, port->secure ? "InPktsPortDropped" : "OutPktsPortDropped", drops.dropped);
+	return drops.no_link + drops.dropped;
 }
 
 static json_t *totals_of(const struct macsec_counters *counters, uint64_t port_drops,
@@ -68,7 +73,7 @@ void counters_describe_link(json_t *object, const struct link *link)
 	json_t *counters = json_object(), *misses = json_object();
 	struct macsec_counters out, in;
 
-	dataplane_counters(link->daemon->dataplane, link->index, &out, &in);
+	dataplane_counters(link->handle, &out, &in);
 	for (unsigned int verdict = 0; verdict < MACSEC_FIRST_CALLER_VERDICT; verdict++) {
 		uint64_t frames = out.frames[verdict] + in.frames[verdict];
 
@@ -80,8 +85,8 @@ void counters_describe_link(json_t *object, const struct link *link)
 		add(counters, link_verdicts[i].inbound, in.frames[link_verdicts[i].verdict]);
 	}
 
-	uint64_t lost_out = add_port_drops(counters, link, link->clear_port);
-	uint64_t lost_in = add_port_drops(counters, link, link->secure_port);
+	uint64_t lost_out = add_port_drops(counters, link, link->setup.clear_port);
+	uint64_t lost_in = add_port_drops(counters, link, link->setup.secure_port);
 	json_t *total_out = totals_of(&out, lost_out,
 				      out.user_bytes[MACSEC_OUT_ENCRYPTED] +
 					      out.user_bytes[MACSEC_OUT_PROTECTED]);

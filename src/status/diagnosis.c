@@ -3,34 +3,44 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
-#include "src/common/clock.h"
 #include "src/common/fingerprint.h"
+#include "src/common/shared.h"
 #include "src/journal/journal.h"
-#include "src/link/agreement.h"
+#include "src/link/agreement_log.h"
 #include "src/link/static_keys.h"
-#include "src/status/status.h"
+#include "src/status/text.h"
 
 enum {
 	FEW_PNS = 1 << 24,
 	LITTLE_TIME_SECONDS = 3600,
 };
 
-void diagnosis_observe(struct link *link)
-{
-	const struct daemon *daemon = link->daemon;
-	struct reading reading = {
-		.evidence = dataplane_evidence(daemon->dataplane, link->index),
-		.clear_port = &link->clear_port->status,
-		.secure_port = &link->secure_port->status,
-	};
-
-	dataplane_counters(daemon->dataplane, link->index, &reading.out, &reading.in);
-	symptoms_observe(&link->symptoms, &reading, clock_ms() - daemon->started_ms);
-}
-
 static const struct evidence *evidence_of(const struct link *link)
 {
-	return dataplane_evidence(link->daemon->dataplane, link->index);
+	return dataplane_evidence(link->handle);
+}
+
+static const struct key_advice *advice_for(const struct link *link)
+{
+	return &link->setup.keys->type->advice;
+}
+
+struct peer_text {
+	char text[sizeof(struct short_text) + CONFIG_MAX_NAME_BYTES + sizeof(" ()")];
+};
+
+/* A peer's SCI, and the name that the site file gives it, if any. */
+static struct peer_text peer_text(const struct link *link, uint64_t sci)
+{
+	const struct link_config *config = link->setup.config;
+	const char *name = NULL;
+	struct peer_text peer;
+
+	for (size_t i = 0; i < config->rx_count; i++)
+		if (config->rx[i].sci == sci)
+			name = config->rx[i].name;
+	snprintf(peer.text, sizeof(peer.text), name ? "%s (%s)" : "%s", sci_text(sci).text, name);
+	return peer;
 }
 
 /* Puts a symptom's cause and fix into words. @return false if the cause is gone. */
@@ -46,30 +56,33 @@ __attribute__((format(printf, 2, 3))) static bool say(struct fault *words, const
 	return true;
 }
 
-static bool has_failed(const struct rx_state *state)
+static bool has_failed(const struct rx_sa_view *sa)
 {
-	return shared_read(&state->tally.frames[MACSEC_IN_NOT_VALID]) > 0 ||
-	       shared_read(&state->tally.frames[MACSEC_IN_INVALID]) > 0;
+	return shared_read(&sa->tally->frames[MACSEC_IN_NOT_VALID]) > 0 ||
+	       shared_read(&sa->tally->frames[MACSEC_IN_INVALID]) > 0;
 }
 
-/* Of the static receive SAs that have failed a frame, the one longest without a good one. */
-static const struct sa *failing_sa(const struct link *link, const struct macsec_sa_params **params)
+struct failing_sa {
+	uint64_t sci;
+	const struct macsec_sa_params *params; /* NULL if there is none. */
+	struct rx_sa_view view;
+};
+
+/* Of the site file's receive SAs that have failed a frame, the one longest without a good one. */
+static struct failing_sa find_failing_sa(const struct link *link)
 {
-	const struct link_config *config = link->config;
-	const struct sa *worst = NULL;
-	uint64_t most = 0;
+	const struct link_config *config = link->setup.config;
+	struct failing_sa worst = {0};
 
-	for (const struct sc_config *sc = config->rx; sc < config->rx + config->rx_count; sc++) {
-		for (size_t i = 0; i < sc->sa_count; i++) {
-			const struct sa *sa =
-				secy_find_rx_sa(link_secy(link), sc->sci, sc->sas[i].an);
-			uint64_t failures = shared_read(&sa->rx->failures_in_a_row);
+	for (size_t i = 0; i < config->rx_count; i++) {
+		const struct sc_config *sc = &config->rx[i];
+		const struct rx_sc_view view = secy_rx_sc(link_secy(link), sc->sci);
 
-			if (has_failed(sa->rx) && failures >= most) {
-				most = failures;
-				worst = sa;
-				*params = &sc->sas[i];
-			}
+		for (size_t j = 0; j < sc->sa_count; j++) {
+			const struct rx_sa_view *sa = &view.sas[sc->sas[j].an];
+
+			if (has_failed(sa) && sa->failures_in_a_row >= worst.view.failures_in_a_row)
+				worst = (struct failing_sa){sc->sci, &sc->sas[j], *sa};
 		}
 	}
 	return worst;
@@ -77,24 +90,24 @@ static const struct sa *failing_sa(const struct link *link, const struct macsec_
 
 static bool explain_wrong_key(const struct link *link, struct fault *words)
 {
-	const struct macsec_suite *suite = link->config->secy.suite;
-	const struct macsec_sa_params *params = NULL;
-	const struct sa *sa = failing_sa(link, &params);
+	const struct macsec_suite *suite = link->setup.config->secy.suite;
+	const struct failing_sa sa = find_failing_sa(link);
 
-	if (!sa && !link->agreement)
+	/* The key that failed has been replaced since. */
+	if (!sa.params && link->setup.config->rx_count > 0)
 		return false;
-	if (!sa || !sa_is_failing(sa))
+	if (!sa.params || sa.view.failures_in_a_row == 0)
 		return say(words, "wrong key, or frames altered on the way: some have failed "
 				  "their integrity check");
 
 	/* Under the wrong upper half of its PN, a frame is not late but forged. */
-	bool may_have_restarted = suite->pn_bits == 64 && rx_state_last_pn(sa->rx) > INT32_MAX;
+	bool may_have_restarted = suite->pn_bits == 64 && sa.view.last_pn > INT32_MAX;
 
 	return say(words,
 		   "wrong key: frames from %s with AN %u fail their integrity check; our key has "
 		   "fingerprint %s, so compare that, the cipher%s with the peer's%s",
-		   sci_text(sa->channel->sci).text, sa->an,
-		   fingerprint_text(params->key, suite->key_bytes).text,
+		   peer_text(link, sa.sci).text, sa.params->an,
+		   fingerprint_text(sa.params->key, suite->key_bytes).text,
 		   suite->nonce == MACSEC_NONCE_SALTED_SSCI_PN ? ", the salt and the SSCI"
 							       : " and the offset",
 		   may_have_restarted
@@ -110,16 +123,15 @@ static bool explain_unknown_sci(const struct link *link, struct fault *words)
 		return say(words,
 			   "unknown SCI: frames name none, and this link has no sole peer to "
 			   "assume; set send_sci at the peer");
-	if (sci == link_secy(link)->settings.sci)
+	if (sci == secy_settings(link_secy(link))->sci)
 		return say(
 			words,
 			"unknown SCI: frames come from %s, which is our own; the path loops back, "
 			"or the peer has the same tx.sci",
 			sci_text(sci).text);
-	return !secy_find_channel(link_secy(link), sci) &&
+	return !secy_rx_sc(link_secy(link), sci).tally &&
 	       say(words, "unknown SCI: frames come from %s, the last seen; %s", sci_text(sci).text,
-		   link->agreement ? "no key has been agreed with it"
-				   : "give it a [[link.rx]], or fix the peer's tx.sci");
+		   advice_for(link)->unknown_sci);
 }
 
 static bool explain_unknown_an(const struct link *link, struct fault *words)
@@ -127,27 +139,22 @@ static bool explain_unknown_an(const struct link *link, struct fault *words)
 	uint64_t sci = shared_read(&evidence_of(link)->unused_an_sci);
 	unsigned int an = shared_read(&evidence_of(link)->unused_an);
 
-	return !secy_find_rx_sa(link_secy(link), sci, an) &&
+	return !secy_rx_sc(link_secy(link), sci).sas[an].tally &&
 	       say(words,
 		   "unknown AN: %s sends with AN %u, the last seen, which has no SA here; %s",
-		   sci_text(sci).text, an,
-		   link->agreement ? "its key has been retired, or is yet to be agreed"
-				   : "add that [[link.rx.sa]] and reload");
+		   peer_text(link, sci).text, an, advice_for(link)->unknown_an);
 }
 
 static bool explain_replayed(const struct link *link, struct fault *words)
 {
 	return say(words,
 		   "the peer restarted its PN, or frames are being replayed or duplicated; %s",
-		   link->agreement ? "they are dropped, as are those that delay protection finds "
-				     "too old, and `macsecctl rekey` agrees a new key"
-				   : "after a restart, install new keys at both ends, since it now "
-				     "repeats nonces (`macsecctl reset-rx` accepts it meanwhile)");
+		   advice_for(link)->replayed);
 }
 
 static bool explain_reordered(const struct link *link, struct fault *words)
 {
-	const struct macsec_settings *settings = &link_secy(link)->settings;
+	const struct macsec_settings *settings = secy_settings(link_secy(link));
 	uint64_t needed = shared_read(&evidence_of(link)->window_needed);
 
 	return settings->replay && needed > settings->window &&
@@ -162,32 +169,38 @@ static bool explain_too_long(const struct link *link, struct fault *words)
 {
 	uint64_t longest = shared_read(&evidence_of(link)->longest_frame);
 	const struct macsec_secy *secy = link_secy(link);
-	int64_t excess = (int64_t)longest + secy_overhead(secy) - secy->settings.max_frame_bytes;
+	int64_t excess =
+		(int64_t)longest + secy_overhead(secy) - secy_settings(secy)->max_frame_bytes;
 
 	if (longest == 0)
 		return say(words, "MTU too small: %s cannot carry some frames; raise its MTU",
-			   link->secure_port->name);
+			   link->setup.secure_port->name);
 	return excess > 0 &&
 	       say(words,
 		   "MTU too small: frames of up to %" PRIu64 " bytes came, but the usable MTU is "
 		   "%u; raise the MTU of %s by %" PRId64 ", or lower the LAN's",
-		   longest, link_usable_mtu(link), link->secure_port->name, excess);
+		   longest, link_usable_mtu(link), link->setup.secure_port->name, excess);
 }
 
 static bool explain_no_sa(const struct link *link, struct fault *words)
 {
-	return !link->agreement && link_secy(link)->tx_count == 0 &&
-	       say(words, "frames from the clear port are dropped, since there is no transmit SA; "
-			  "unless the link is meant to work one way, add a [[link.tx.sa]]");
+	const char *advice = advice_for(link)->no_transmit_sa;
+
+	return advice && secy_tx_sc(link_secy(link)).sa_count == 0 &&
+	       say(words,
+		   "frames from the clear port are dropped, since there is no transmit SA; %s",
+		   advice);
 }
 
 /* A static key stays stopped, and so is reported from its state. A SAK is soon gone. */
 static bool explain_shared_sak(const struct link *link, struct fault *words)
 {
-	return link->agreement &&
+	const char *advice = advice_for(link)->key_shared;
+
+	return advice &&
 	       say(words,
-		   "another box sent with our SAK and our nonces, so that key was stopped; look "
-		   "for a clone of this gateway, or a peer that numbers SSCIs otherwise");
+		   "another box sent with our SAK and our nonces, so that key was stopped; %s",
+		   advice);
 }
 
 static const struct {
@@ -238,6 +251,10 @@ static const struct {
 		{"cipher_failed", NULL,
 		 "the cipher library or crypto device reports errors; try another "
 		 "kernel, or remove offload"},
+	[SYMPTOM_DEVICE_STUCK] =
+		{"device_stuck", NULL,
+		 "the crypto device has kept frames for too long, so the CPU stands in until it "
+		 "gives them back; check the device, or remove offload"},
 	[SYMPTOM_SHARED_SAK] = {"key_shared", explain_shared_sak, NULL},
 };
 
@@ -248,9 +265,9 @@ static json_t *report(json_t *list, const char *code, const char *text)
 	return json_array_append_new(list, diagnosis) == 0 ? diagnosis : NULL;
 }
 
-static void report_symptom(json_t *list, const struct link *link, enum symptom symptom)
+static void report_symptom(json_t *list, const struct link *link, enum symptom symptom,
+			   uint64_t frames)
 {
-	uint64_t frames = symptoms_recent(&link->symptoms, symptom);
 	explainer *explain = diagnoses[symptom].explain;
 	struct fault words;
 
@@ -263,36 +280,52 @@ static void report_symptom(json_t *list, const struct link *link, enum symptom s
 	json_object_set_new(diagnosis, "frames", json_integer((json_int_t)frames));
 }
 
-static bool pns_run_low(const struct link *link)
+double diagnosis_pns_left(const struct link *link)
 {
-	double left = status_pns_left(link);
+	const struct tx_sc_view tx = secy_tx_sc(link_secy(link));
+	double left = 0;
 
-	return !link->agreement && left > 0 &&
-	       (left < FEW_PNS ||
-		symptoms_seconds_for(&link->symptoms, left) < LITTLE_TIME_SECONDS);
+	for (unsigned int i = 0; i < tx.sa_count; i++)
+		left += (double)tx.sas[i].pns_left;
+	return left;
 }
 
-static void report_static_keys(json_t *list, const struct link *link)
+/* Of the transmit keys that the site file lists. */
+static void report_listed_keys(json_t *list, const struct link *link,
+			       const struct symptoms *symptoms)
 {
-	const struct sa *sa = link_shared_sa(link);
-	const struct macsec_sa_params *params =
-		sa ? static_keys_find(&link->config->tx, sa->an) : NULL;
+	const struct link_config *config = link->setup.config;
+	const struct tx_sc_view tx = secy_tx_sc(link_secy(link));
+	const double left = diagnosis_pns_left(link);
 	struct fault words;
 
-	if (params &&
-	    say(&words,
-		"another box has sent with our transmit key (AN %u, fingerprint %s) and our "
-		"nonces, so that key has stopped for good; give each end its own site file, and "
-		"new keys",
-		sa->an, fingerprint_text(params->key, link->config->secy.suite->key_bytes).text))
+	for (unsigned int i = 0; i < tx.sa_count; i++) {
+		const struct macsec_sa_params *params = static_keys_find(&config->tx, tx.sas[i].an);
+
+		if (!tx.sas[i].shared)
+			continue;
+		say(&words,
+		    "another box has sent with our transmit key (AN %u, fingerprint %s) and our "
+		    "nonces, so that key has stopped for good; give each end its own site file, "
+		    "and "
+		    "new keys",
+		    params->an, fingerprint_text(params->key, config->secy.suite->key_bytes).text);
 		report(list, "key_shared", words.text);
+		break;
+	}
+	if (left > 0 &&
+	    (left < FEW_PNS || symptoms_seconds_for(symptoms, left) < LITTLE_TIME_SECONDS))
+		report(list, "pn_running_out",
+		       "the transmit SAs will soon have used every PN, and the link will stop; add "
+		       "a new key at both ends, and reload");
 }
 
-static void report_agreement(json_t *list, const struct link *link)
+static void report_agreement(json_t *list, const struct mka *mka)
 {
-	const struct mka_status status = agreement_state(link->agreement);
+	struct mka_status status;
 	struct fault words;
 
+	mka_status(mka, &status);
 	if (status.rekey_overdue &&
 	    say(&words,
 		"a new key has been due for over %d s; check that a key server is live, that every "
@@ -306,49 +339,52 @@ static void report_agreement(json_t *list, const struct link *link)
 		report(list, "peer_delayed", words.text);
 }
 
-json_t *diagnosis_of_link(const struct link *link, const json_t *description)
+json_t *diagnosis_of_link(const struct link *link, const struct symptoms *symptoms)
 {
-	const char *agreement_trouble =
-		json_string_value(json_object_get(json_object_get(description, "mka"), "reason"));
-	const char *exposure = config_exposure(&link->config->secy);
+	const struct link_setup *setup = &link->setup;
+	const struct port_status clear_port = link_port_status(setup->clear_port);
+	const struct mka *mka = setup->keys->mka;
+	const char *exposure = config_exposure(&setup->config->secy);
 	json_t *list = json_array();
 	struct fault words;
 
-	if (agreement_trouble && link->secure_port->status.carrier)
-		report(list, "no_agreement", agreement_trouble);
+	if (mka && link_port_status(setup->secure_port).carrier && agreement_reason(mka, &words))
+		report(list, "no_agreement", words.text);
 	else if (link->trouble && say(&words, "the link is down: %s", link->trouble))
 		report(list, "link_down", words.text);
-	if (!link->clear_port->status.carrier && !link->clear_port->held_down &&
-	    say(&words, "the clear port, %s, has no carrier", link->clear_port->name))
+	if (!clear_port.carrier && !clear_port.held_down &&
+	    say(&words, "the clear port, %s, has no carrier", setup->clear_port->name))
 		report(list, "clear_port_down", words.text);
 	if (exposure && say(&words, "the link is unprotected: %s", exposure))
 		report(list, "unprotected", words.text);
-	if (link->agreement)
-		report_agreement(list, link);
-	else
-		report_static_keys(list, link);
-	if (pns_run_low(link))
-		report(list, "pn_running_out",
-		       "the transmit SAs will soon have used every PN, and the link will stop; add "
-		       "a new key at both ends, and reload");
+	if (mka)
+		report_agreement(list, mka);
+	if (setup->config->tx.sa_count > 0)
+		report_listed_keys(list, link, symptoms);
 	for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
-		report_symptom(list, link, symptom);
+		report_symptom(list, link, symptom, symptoms_recent(symptoms, symptom));
 	return list;
 }
 
-json_t *diagnosis_of_daemon(const struct daemon *daemon)
+json_t *diagnosis_of_site(const struct site *site)
 {
+	struct journal *journal = site->services.journal;
+	const enum dataplane_health health = site->health;
 	json_t *list = json_array();
 	struct fault fault;
 
-	if (daemon->journal && !journal_healthy(daemon->journal, &fault))
+	if (journal && !journal_healthy(journal, &fault))
 		report(list, "journal_failing", fault.text);
-	if (daemon->keys_unlocked)
+	if (site->keys_unlocked)
 		report(list, "keys_unlocked",
 		       "keys could not be locked in memory, and may be swapped to disk; raise "
 		       "`ulimit -l`, and restart");
-	if (daemon->worker_stalled)
+	if (health == DATAPLANE_WORKER_STALLED)
 		report(list, "worker_stalled",
 		       "a worker is not running; check that nothing else is using its CPU");
+	if (health == DATAPLANE_PORT_STALLED)
+		report(list, "port_stalled",
+		       "frames wait at a port, and none of them moves; if this lasts, restart "
+		       "macsecd");
 	return list;
 }

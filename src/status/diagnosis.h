@@ -4,15 +4,15 @@
 
 #include <jansson.h>
 
-#include "src/link/link.h"
+#include "src/link/site.h"
 
-/** Brings link->symptoms up to date. */
-void diagnosis_observe(struct link *link);
-
-/** A new array for @p link, whose @p description is the rest of its part in the status. */
-json_t *diagnosis_of_link(const struct link *link, const json_t *description);
+/** A new array for @p link, whose lock the caller holds. */
+json_t *diagnosis_of_link(const struct link *link, const struct symptoms *symptoms);
 
 /** A new array of what concerns every link. */
-json_t *diagnosis_of_daemon(const struct daemon *daemon);
+json_t *diagnosis_of_site(const struct site *site);
+
+/** How many more frames the link's transmit SAs can send between them. */
+double diagnosis_pns_left(const struct link *link);
 
 #endif

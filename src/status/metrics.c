@@ -12,7 +12,6 @@ struct sample {
 	struct evbuffer *out;
 	const struct metric *metric;
 	const json_t *item; /* The status itself, a link or a port. */
-	size_t index;
 	bool labelled;
 };
 
@@ -63,7 +62,7 @@ static void begin(struct sample *sample)
 	label(sample, is_port ? "port" : "link", field_text(sample->item, "name"));
 	/* Two ports may have one name, such as that of /dev/null. */
 	if (is_port)
-		number_label(sample, "index", (long long)sample->index);
+		number_label(sample, "index", field_integer(sample->item, "index"));
 }
 
 /* A string is a PN, in decimal. A null is a time that never comes. */
@@ -182,6 +181,21 @@ static void write_sc_counters(struct sample *sample)
 		write_counters_of(sample, sc, field_text(sc, "sci"));
 }
 
+static void write_sc_names(struct sample *sample)
+{
+	const json_t *sc;
+	size_t i;
+
+	json_array_foreach(json_object_get(sample->item, "rx_scs"), i, sc) {
+		if (!json_object_get(sc, "name"))
+			continue;
+		begin(sample);
+		label(sample, "sci", field_text(sc, "sci"));
+		label(sample, "name", field_text(sc, "name"));
+		end(sample, json_true());
+	}
+}
+
 static void write_tx_sas(struct sample *sample)
 {
 	const json_t *sa;
@@ -225,6 +239,7 @@ static const struct metric metrics[] = {
 	{"tx_sa_active", "links", write_tx_sas, "active", "Whether this SA is the one in use."},
 	{"tx_sa_pns_left", "links", write_tx_sas, "pns_left",
 	 "Frames that this SA may still send."},
+	{"rx_sc_info", "links", write_sc_names, NULL, "The name of a peer that has one."},
 	{"rx_sc_frames_total", "links", write_sc_counters, "Pkts", "Frames from one peer."},
 
 	{"mka_state", "links", write_mka_state, NULL, "The state of key agreement."},
@@ -257,7 +272,10 @@ void metrics_write(struct evbuffer *out, const json_t *status)
 			metric->write(&sample);
 			continue;
 		}
-		json_array_foreach(json_object_get(status, metric->list), sample.index, sample.item)
+
+		size_t i;
+
+		json_array_foreach(json_object_get(status, metric->list), i, sample.item)
 			metric->write(&sample);
 	}
 }

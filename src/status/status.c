@@ -3,30 +3,16 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "src/common/clock.h"
 #include "src/common/fingerprint.h"
-#include "src/dataplane/offload.h"
-#include "src/link/agreement.h"
+#include "src/link/health.h"
 #include "src/link/static_keys.h"
-#include "src/link/supervise.h"
 #include "src/status/counters.h"
 #include "src/status/diagnosis.h"
-
-json_t *status_text(const char *text)
-{
-	json_t *string = json_string(text);
-	char *ascii = string || !text ? NULL : strdup(text);
-
-	if (!ascii)
-		return string;
-	for (char *next = ascii; *next; next++)
-		if (*next & 0x80)
-			*next = '?';
-	string = json_string(ascii);
-	free(ascii);
-	return string;
-}
+#include "src/status/mka.h"
+#include "src/status/text.h"
 
 static void set_integer(json_t *object, const char *key, uint64_t value)
 {
@@ -44,57 +30,41 @@ static void set_text(json_t *object, const char *key, const char *text)
 	json_object_set_new(object, key, status_text(text));
 }
 
-static json_t *describe_port(const struct daemon_port *port)
+static json_t *describe_port(void *item)
 {
-	const struct port_status *status = &port->status;
+	const struct link_port *port = item;
+	const struct port_status status = link_port_status(port);
 	json_t *object = json_object();
 
 	set_text(object, "name", port->name);
-	set_flag(object, "carrier", status->carrier);
-	set_flag(object, "held_down", port->held_down);
-	set_integer(object, "max_frame_bytes", status->max_frame_bytes);
-	set_integer(object, "rx_frames", status->rx_frames);
-	set_integer(object, "rx_missed", status->rx_missed);
-	set_integer(object, "rx_no_buffer", status->rx_no_buffer);
-	set_integer(object, "rx_errors", status->rx_errors);
-	set_integer(object, "rx_no_link", status->rx_no_link);
-	set_integer(object, "tx_frames", status->tx_frames);
-	set_integer(object, "tx_errors", status->tx_errors);
+	set_integer(object, "index", port->index);
+	set_flag(object, "carrier", status.carrier);
+	set_flag(object, "held_down", status.held_down);
+	set_integer(object, "max_frame_bytes", status.max_frame_bytes);
+	set_integer(object, "rx_frames", status.rx_frames);
+	set_integer(object, "rx_missed", status.rx_missed);
+	set_integer(object, "rx_no_buffer", status.rx_no_buffer);
+	set_integer(object, "rx_errors", status.rx_errors);
+	set_integer(object, "rx_no_link", status.rx_no_link);
+	set_integer(object, "tx_frames", status.tx_frames);
+	set_integer(object, "tx_errors", status.tx_errors);
 	return object;
 }
 
-static uint64_t pns_left(const struct sa *sa)
-{
-	uint64_t last_pn = tx_state_last_pn(sa->tx);
-	uint64_t final_pn = tx_state_final_pn(sa->tx);
-
-	return last_pn < final_pn ? final_pn - last_pn : 0;
-}
-
-double status_pns_left(const struct link *link)
-{
-	const struct macsec_secy *secy = link_secy(link);
-	double left = 0;
-
-	for (unsigned int i = 0; i < secy->tx_count; i++)
-		left += (double)pns_left(&secy->tx_sas[i]);
-	return left;
-}
-
 /* It is null on an idle link, since JSON has no infinity. */
-static void set_time_left(json_t *object, const struct link *link, double pns)
+static void set_time_left(json_t *object, const struct symptoms *symptoms, double pns)
 {
-	double seconds = symptoms_seconds_for(&link->symptoms, pns);
+	double seconds = symptoms_seconds_for(symptoms, pns);
 
 	json_object_set_new(object, "pn_exhaustion_seconds",
 			    isinf(seconds) ? json_null() : json_real(round(seconds)));
 }
 
-/* @p sc is NULL for an agreed key. */
+/* @p sc is NULL for a peer that is not in the site file. */
 static void describe_key(json_t *object, const struct link *link, const struct sc_config *sc,
 			 unsigned int an)
 {
-	const struct macsec_suite *suite = link->config->secy.suite;
+	const struct macsec_suite *suite = link->setup.config->secy.suite;
 	const struct macsec_sa_params *params = sc ? static_keys_find(sc, an) : NULL;
 
 	if (!params)
@@ -104,59 +74,64 @@ static void describe_key(json_t *object, const struct link *link, const struct s
 		set_integer(object, "ssci", params->ssci);
 }
 
-static json_t *describe_tx(const struct link *link)
+static json_t *describe_tx(const struct link *link, const struct symptoms *symptoms)
 {
-	const struct macsec_secy *secy = link_secy(link);
-	const struct sa *encoding = secy_encoding_sa(secy);
+	const struct tx_sc_view tx = secy_tx_sc(link_secy(link));
+	const struct short_text sci = sci_text(secy_settings(link_secy(link))->sci);
 	json_t *sas = json_array();
 
-	for (const struct sa *sa = secy->tx_sas; sa < secy->tx_sas + secy->tx_count; sa++) {
-		json_t *object = json_pack(
-			"{ss si ss sb sb so}", "sci", sci_text(secy->settings.sci).text, "an",
-			sa->an, "next_pn", next_pn_text(tx_state_last_pn(sa->tx)).text, "active",
-			sa == encoding, "exhausted", tx_state_exhausted(sa->tx), "counters",
-			counters_of_sender(&sa->tx->tally));
+	for (const struct tx_sa_view *sa = tx.sas; sa < tx.sas + tx.sa_count; sa++) {
+		json_t *object =
+			json_pack("{ss si ss sb sb so}", "sci", sci.text, "an", sa->an, "next_pn",
+				  next_pn_text(sa->last_pn).text, "active", sa->active, "exhausted",
+				  sa->pns_left == 0, "counters", counters_of_sender(sa->tally));
 
-		json_object_set_new(object, "pns_left", json_sprintf("%" PRIu64, pns_left(sa)));
-		set_time_left(object, link, (double)pns_left(sa));
-		describe_key(object, link, &link->config->tx, sa->an);
+		json_object_set_new(object, "pns_left", json_sprintf("%" PRIu64, sa->pns_left));
+		set_time_left(object, symptoms, (double)sa->pns_left);
+		describe_key(object, link, &link->setup.config->tx, sa->an);
 		json_array_append_new(sas, object);
 	}
 	return sas;
 }
 
-static void describe_channel(json_t *sas, json_t *scs, const struct link *link,
-			     const struct channel *channel, const struct sc_config *sc)
+static void describe_rx_sc(json_t *sas, json_t *scs, const struct link *link,
+			   const struct rx_sc_view *view, const struct sc_config *sc)
 {
-	struct short_text sci = sci_text(channel->sci);
+	const struct short_text sci = sci_text(view->sci);
 
-	json_array_append_new(scs, json_pack("{ss so}", "sci", sci.text, "counters",
-					     counters_of_receiver(&channel->counts->tally)));
-	for (const struct sa *sa = channel->sas; sa < channel->sas + MACSEC_AN_COUNT; sa++) {
-		if (!sa->key)
+	json_array_append_new(scs, json_pack("{ss ss* so}", "sci", sci.text, "name",
+					     sc ? sc->name : NULL, "counters",
+					     counters_of_receiver(view->tally)));
+	for (unsigned int an = 0; an < MACSEC_AN_COUNT; an++) {
+		const struct rx_sa_view *sa = &view->sas[an];
+
+		if (!sa->tally)
 			continue;
 
-		json_t *object = json_pack("{ss si ss ss so}", "sci", sci.text, "an", sa->an,
-					   "next_pn", next_pn_text(rx_state_last_pn(sa->rx)).text,
-					   "lowest_pn", next_pn_text(replay_late_pn(sa->rx)).text,
-					   "counters", counters_of_receiver(&sa->rx->tally));
+		json_t *object = json_pack("{ss si ss ss so}", "sci", sci.text, "an", an, "next_pn",
+					   next_pn_text(sa->last_pn).text, "lowest_pn",
+					   next_pn_text(sa->late_pn).text, "counters",
+					   counters_of_receiver(sa->tally));
 
-		describe_key(object, link, sc, sa->an);
+		describe_key(object, link, sc, an);
 		json_array_append_new(sas, object);
 	}
 }
 
+/* Peers stand in the site file's order, if that lists any. */
 static void describe_rx(json_t *object, const struct link *link)
 {
-	const struct link_config *config = link->config;
-	const struct channel_table *table = &link_secy(link)->channels;
+	const struct link_config *config = link->setup.config;
 	json_t *sas = json_array(), *scs = json_array();
+	struct rx_sc_view view;
 
-	for (const struct sc_config *sc = config->rx; sc < config->rx + config->rx_count; sc++)
-		describe_channel(sas, scs, link, secy_find_channel(link_secy(link), sc->sci), sc);
-	for (size_t i = 0; link->agreement && table->count > 0 && i <= table->mask; i++)
-		if (table->slots[i])
-			describe_channel(sas, scs, link, table->slots[i], NULL);
+	for (size_t i = 0; i < config->rx_count; i++) {
+		view = secy_rx_sc(link_secy(link), config->rx[i].sci);
+		describe_rx_sc(sas, scs, link, &view, &config->rx[i]);
+	}
+	for (size_t cursor = 0;
+	     config->rx_count == 0 && secy_next_rx_sc(link_secy(link), &cursor, &view);)
+		describe_rx_sc(sas, scs, link, &view, NULL);
 	json_object_set_new(object, "rx", sas);
 	json_object_set_new(object, "rx_scs", scs);
 }
@@ -179,55 +154,106 @@ static void describe_settings(json_t *object, const struct macsec_settings *sett
 
 static json_t *describe_offload(const struct link *link)
 {
-	struct offload_counts counts = offload_counts(link->daemon->dataplane, link->index);
+	struct offload_counts counts = offload_counts(link->handle);
 	json_t *object = json_object();
 
-	set_text(object, "device", link->config->offload_device);
-	set_integer(object, "min_bytes", link->config->offload_min_bytes);
+	set_text(object, "device", link->setup.config->offload_device);
+	set_integer(object, "min_bytes", link->setup.config->offload_min_bytes);
 	set_integer(object, "device_frames", counts.device_frames);
 	set_integer(object, "queue_full_frames", counts.queue_full_frames);
 	return object;
 }
 
-static json_t *describe_link(struct link *link)
+static json_t *describe_link(const struct link *link)
 {
+	const struct link_setup *setup = &link->setup;
+	const struct symptoms symptoms = health_symptoms(link);
 	json_t *object = json_object();
 
-	diagnosis_observe(link);
-	set_text(object, "name", link->config->name);
+	set_text(object, "name", setup->config->name);
 	set_flag(object, "secure", !link->trouble);
 	set_text(object, "trouble", link->trouble);
-	set_text(object, "clear_port", link->clear_port->name);
-	set_text(object, "secure_port", link->secure_port->name);
-	describe_settings(object, &link_secy(link)->settings);
-	set_integer(object, "mtu", link->config->mtu);
+	set_text(object, "clear_port", setup->clear_port->name);
+	set_text(object, "secure_port", setup->secure_port->name);
+	describe_settings(object, secy_settings(link_secy(link)));
+	set_integer(object, "mtu", setup->config->mtu);
 	set_integer(object, "usable_mtu", link_usable_mtu(link));
-	if (link->config->offload_device)
+	if (setup->device)
 		json_object_set_new(object, "offload", describe_offload(link));
 	counters_describe_link(object, link);
-	json_object_set_new(object, "tx", describe_tx(link));
+	json_object_set_new(object, "tx", describe_tx(link, &symptoms));
 	describe_rx(object, link);
-	if (link->agreement)
-		json_object_set_new(object, "mka", agreement_status(link->agreement));
-	else if (link_secy(link)->tx_count > 0)
-		set_time_left(object, link, status_pns_left(link));
-	json_object_set_new(object, "diagnoses", diagnosis_of_link(link, object));
+	if (setup->keys->mka)
+		json_object_set_new(object, "mka", status_of_mka(setup->keys->mka));
+	if (setup->config->tx.sa_count > 0)
+		set_time_left(object, &symptoms, diagnosis_pns_left(link));
+	json_object_set_new(object, "diagnoses", diagnosis_of_link(link, &symptoms));
 	return object;
 }
 
-json_t *status_document(struct daemon *daemon)
+/* One link's lock at a time, so that key agreement goes on meanwhile. */
+static json_t *describe_locked(void *item)
 {
-	size_t workers = daemon->config->worker_count;
-	json_t *ports = json_array(), *links = json_array();
+	struct link *link = item;
 
-	supervise_ports(daemon);
-	for (size_t i = 0; i < daemon->port_count; i++)
-		json_array_append_new(ports, describe_port(&daemon->ports[i]));
-	for (size_t i = 0; i < daemon->link_count; i++)
-		json_array_append_new(links, describe_link(&daemon->links[i]));
+	pthread_mutex_lock(&link->lock);
+	json_t *object = describe_link(link);
+
+	pthread_mutex_unlock(&link->lock);
+	return object;
+}
+
+static int by_serial(const void *left, const void *right)
+{
+	const struct link *one = *(struct link *const *)left, *other = *(struct link *const *)right;
+
+	return (one->serial > other->serial) - (one->serial < other->serial);
+}
+
+static int by_index(const void *left, const void *right)
+{
+	const struct link_port *one = *(struct link_port *const *)left;
+	const struct link_port *other = *(struct link_port *const *)right;
+
+	return (one->index > other->index) - (one->index < other->index);
+}
+
+/* Describes an array of pointers in sorted order, which a reordered site file so leaves alone. */
+static json_t *describe_each(const void *pointers, size_t count, comparison_fn_t compare,
+			     json_t *(*describe)(void *item))
+{
+	void **items = calloc(count, sizeof(*items));
+	json_t *list = items ? json_array() : NULL;
+
+	if (list) {
+		memcpy((void *)items, pointers, count * sizeof(*items));
+		qsort((void *)items, count, sizeof(*items), compare);
+	}
+	for (size_t i = 0; list && i < count; i++)
+		json_array_append_new(list, describe(items[i]));
+	free((void *)items);
+	return list;
+}
+
+json_t *status_document(const struct site *site, struct link *only)
+{
+	json_t *ports, *links;
+
+	if (only) {
+		pthread_mutex_lock(&only->lock);
+		ports = json_pack("[o o]", describe_port(only->setup.clear_port),
+				  describe_port(only->setup.secure_port));
+		links = json_pack("[o]", describe_link(only));
+		pthread_mutex_unlock(&only->lock);
+	} else {
+		ports = describe_each((void *)site->ports, site->port_count, by_index,
+				      describe_port);
+		links = describe_each((void *)site->links, site->link_count, by_serial,
+				      describe_locked);
+	}
 	return json_pack("{ss sf si sf so so so}", "version", MACSECD_VERSION, "uptime_seconds",
-			 (double)(clock_ms() - daemon->started_ms) / 1000, "workers",
-			 workers ? (int)workers : 1, "busy_seconds",
-			 dataplane_busy_seconds(daemon->dataplane), "diagnoses",
-			 diagnosis_of_daemon(daemon), "links", links, "ports", ports);
+			 (double)(clock_ms() - site->started_ms) / 1000, "workers",
+			 (int)(site->config->worker_count ?: 1), "busy_seconds",
+			 dataplane_busy_seconds(site->services.dataplane), "diagnoses",
+			 diagnosis_of_site(site), "links", links, "ports", ports);
 }

@@ -4,15 +4,13 @@
 
 #include <jansson.h>
 
-#include "src/link/link.h"
+#include "src/link/site.h"
 
-/** A new reference, with fresh counts, or NULL if memory is short. It holds no key. */
-json_t *status_document(struct daemon *daemon);
-
-/** A JSON string of text that need not be UTF-8, as a path need not. NULL for NULL. */
-json_t *status_text(const char *text);
-
-/** How many more frames the link's transmit SAs can send between them. */
-double status_pns_left(const struct link *link);
+/**
+ * A new reference, with fresh counts, or NULL if memory is short. It holds no key, and making it
+ * changes nothing. Links and ports stand in the order in which they were started.
+ * @param only NULL, or a link: then there is no other, and no port but its two.
+ */
+json_t *status_document(const struct site *site, struct link *only);
 
 #endif

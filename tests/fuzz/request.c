@@ -13,9 +13,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	json_t *parsed = request_parse((const char *)data, size, &request, &fault);
 	bool needs_link =
 		parsed && (request.command == REQUEST_REKEY || request.command == REQUEST_RESET_RX);
-	json_t *text = json_string(!parsed ? fault.text : needs_link ? request.link : "");
+	json_t *text = json_string(!parsed ? fault.text : request.link ?: "");
 
-	if (!text || (parsed && !needs_link && request.link))
+	if (!text || (needs_link && !request.link) ||
+	    (parsed && request.command == REQUEST_RELOAD && request.link))
 		abort();
 	json_decref(text);
 	json_decref(parsed);

@@ -13,7 +13,6 @@ SOUND = {
     "src/secy/secy.h": ["<macsec/secy.h>"],
     "src/secy/replay.h": [],
     "src/secy/tx_state.h": [],
-    "src/secy/batch.h": [],
     "src/secy/inspect.h": ["<macsec/secy.h>"],
     "src/secy/inspect.c": ['"src/secy/inspect.h"', '"src/secy/secy.h"'],
     # Only some folders must be free of cycles.
@@ -63,7 +62,7 @@ def test_a_folder_without_sources_does_not_pass(tmp_path):
         ("src/link/x.c", '"src/secy/secy.h"', "private to src/secy"),
         ("src/journal/x.c", '"src/secy/replay.h"', "private to src/secy"),
         ("src/mka/x.c", '"src/secy/tx_state.h"', "private to src/secy"),
-        ("src/dataplane/x.c", '"src/secy/batch.h"', "private to src/secy"),
+        ("src/dataplane/x.c", '"src/secy/replay.h"', "private to src/secy"),
         ("src/control/x.c", "<rte_eal.h>", "only src/dataplane may see DPDK"),
         ("src/link/x.c", '"src/dataplane/port/port.h"', "burst.h -> rte_mbuf.h"),
         ("src/link/x.c", '"src/dataplane/harness/harness.h"', "the harness is only for"),

@@ -6,6 +6,7 @@
 #include <rte_dev.h>
 #include <rte_errno.h>
 
+#include "src/dataplane/internal.h"
 #include "src/dataplane/port/pci.h"
 #include "src/secy/sectag.h"
 
@@ -121,29 +122,35 @@ static bool start(struct offload_device *device, unsigned int workers, struct fa
 					    device->name, rte_strerror(-result));
 }
 
+static struct offload_device *find_listed(struct offload_device *list, const char *name)
+{
+	while (list && strcmp(list->name, name) != 0)
+		list = list->next;
+	return list;
+}
+
+/* The list keeps even a device that fails to start, for offload_devices_close(). */
 static struct offload_device *list_device(struct offload_device **list, const char *name,
 					  unsigned int workers)
 {
 	size_t bytes = sizeof(struct offload_device) + workers * sizeof(struct offload_queue);
-	struct offload_device *device;
+	struct offload_device *device = allocate_lines(bytes);
 
-	for (device = *list; device; device = device->next)
-		if (strcmp(device->name, name) == 0)
-			return device;
-	device = aligned_alloc(_Alignof(struct offload_device), bytes);
 	if (!device)
 		return NULL;
-	memset(device, 0, bytes);
 	rte_strscpy(device->name, name, sizeof(device->name));
 	device->id = -1;
+	device->queue_count = workers;
+	for (unsigned int i = 0; i < workers; i++)
+		TAILQ_INIT(&device->queues[i].jobs);
 	device->next = *list;
 	return *list = device;
 }
 
-struct offload_device *offload_device_open(struct offload_device **list,
-					   const struct link_config *link, unsigned int workers,
-					   struct fault *fault)
+struct offload_device *offload_open(struct dataplane *dataplane, const struct link_config *link,
+				    struct fault *fault)
 {
+	const unsigned int workers = dataplane->worker_count;
 	const char *description = link->offload_device;
 	char name[RTE_CRYPTODEV_NAME_MAX_LEN];
 	struct pci_name pci;
@@ -151,8 +158,16 @@ struct offload_device *offload_device_open(struct offload_device **list,
 
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(description, ","), description);
 
-	struct offload_device *device = list_device(list, is_pci ? pci.text : name, workers);
+	const char *known_as = is_pci ? pci.text : name;
+	struct offload_device *device = find_listed(dataplane->crypto_devices, known_as);
 
+	if (!device && dataplane->started) {
+		fault_set(fault, "link %s: opening crypto device %s needs a restart", link->name,
+			  known_as);
+		return NULL;
+	}
+	if (!device)
+		device = list_device(&dataplane->crypto_devices, known_as, workers);
 	if (device && device->id < 0)
 		device->id = is_pci ? find_pci_device(pci.text)
 				    : find_virtual_device(device, description);
@@ -174,16 +189,27 @@ struct offload_device *offload_device_open(struct offload_device **list,
 	return NULL;
 }
 
+void offload_devices_stop(struct offload_device *list)
+{
+	for (struct offload_device *device = list; device; device = device->next) {
+		struct offload_job *job;
+
+		if (device->started)
+			rte_cryptodev_stop(device->id);
+		for (unsigned int i = 0; i < device->queue_count; i++)
+			TAILQ_FOREACH(job, &device->queues[i].jobs, entry)
+				offload_job_discard(job);
+	}
+}
+
 void offload_devices_close(struct offload_device *list)
 {
 	while (list) {
 		struct offload_device *device = list;
 
 		list = device->next;
-		if (device->started) {
-			rte_cryptodev_stop(device->id);
+		if (device->started)
 			rte_cryptodev_close(device->id);
-		}
 		if (device->created)
 			rte_eal_hotplug_remove("vdev", device->name);
 		rte_mempool_free(device->operations);

@@ -2,10 +2,14 @@
 #ifndef MACSECD_DATAPLANE_CRYPTODEV_DEVICE_H
 #define MACSECD_DATAPLANE_CRYPTODEV_DEVICE_H
 
+#include <sys/queue.h>
+
 #include <rte_cryptodev.h>
 
 #include "ciphers/gcm/gcm.h"
+#include "src/dataplane/offload.h"
 #include "src/dataplane/path.h"
+#include "src/secy/external.h"
 
 enum {
 	OFFLOAD_QUEUE_FRAMES = 256,
@@ -26,12 +30,18 @@ enum session_kind {
 struct offload_job {
 	uint8_t nonce[16];
 	uint8_t aad[OFFLOAD_LONGEST_AAD]; /**< A copy, because a device may pad it in place. */
-	struct burst *burst;
+	TAILQ_ENTRY(offload_job) entry;
+	uint64_t since; /**< A TSC. */
+	struct offload_keys *keys;
+	struct rte_mbuf *mbuf;
+	struct burst *burst; /**< NULL once the burst has gone on without it. */
 	struct macsec_frame *frame;
 };
 
 struct offload_queue {
 	_Alignas(RTE_CACHE_LINE_SIZE) unsigned int in_flight;
+	bool stuck;                     /**< It gets no more until it has given all of them back. */
+	TAILQ_HEAD(, offload_job) jobs; /**< Oldest first. */
 };
 
 struct offload_device {
@@ -40,25 +50,18 @@ struct offload_device {
 	int id;       /**< Negative until it is found. */
 	bool created; /**< A virtual device of ours, to be removed again. */
 	bool started;
+	unsigned int queue_count;
 	struct rte_mempool *operations;
 	struct offload_queue queues[]; /**< By worker. */
 };
 
-/** What a link's policy need of its device. */
+/** What a link's policy needs of its device. */
 struct offload_keys {
-	struct offload_link *link;
+	struct offload_device *device;
+	uint32_t min_bytes;
 	struct rte_mempool *sessions;
+	atomic_uint abandoned; /**< Frames that a stuck device has under these sessions. */
 };
-
-/**
- * Finds the device that @p link names in @p list, or opens it and adds it there. The list keeps
- * even a device that failed, for offload_devices_close().
- */
-struct offload_device *offload_device_open(struct offload_device **list,
-					   const struct link_config *link, unsigned int workers,
-					   struct fault *fault);
-
-void offload_devices_close(struct offload_device *list);
 
 /** Whether the device can have a session of this kind under these settings. */
 bool offload_device_supports(const struct offload_device *device,
@@ -67,10 +70,13 @@ bool offload_device_supports(const struct offload_device *device,
 /** The length of the associated data in a session that encrypts. */
 uint32_t session_aad_bytes(const struct macsec_settings *settings, enum session_kind kind);
 
-/** Takes the burst's long pending frames, as LINK_ON_DEVICE, ahead of the CPU's crypto pass. */
-void offload_submit(struct burst *burst);
-
-/** Takes back the frames that the devices have done for @p worker. @return Whether any. */
-bool offload_collect(struct offload_device *list, unsigned int worker);
+/** Frees the mbuf of a job whose burst has gone on, once the device is no longer using it. */
+static inline void offload_job_discard(struct offload_job *job)
+{
+	/* It may hold plaintext that nobody has verified. */
+	memset(rte_pktmbuf_mtod(job->mbuf, void *), 0, job->mbuf->data_len);
+	rte_pktmbuf_free(job->mbuf);
+	job->keys->abandoned--;
+}
 
 #endif

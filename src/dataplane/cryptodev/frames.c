@@ -1,8 +1,9 @@
 /*
  * Frames on their way to a crypto device and back. Each worker has its own queue, so the one that
- * hands a frame over also takes it back. The burst stays in its slot meanwhile, which keeps order.
+ * hands a frame over also takes it back. The burst is parked meanwhile, which keeps order.
  */
 #include "src/dataplane/cryptodev/device.h"
+#include "src/dataplane/timing.h"
 #include "src/secy/sectag.h"
 
 static struct offload_job *job_of(struct rte_crypto_op *operation)
@@ -19,23 +20,23 @@ static bool is_outbound(const struct burst *burst)
 static void *session_for(const struct link_policy *policy, const struct macsec_frame *frame)
 {
 	if (frame->verdict != MACSEC_PENDING ||
-	    (uint32_t)ADDRESSES_BYTES + frame->user_bytes < policy->offload->link->min_bytes)
+	    (uint32_t)ADDRESSES_BYTES + frame->user_bytes < policy->offload->min_bytes)
 		return NULL;
 
-	const struct sa *sa = frame->sa;
+	const struct sa_copy *copy = secy_copy_for(frame);
 	enum session_kind kind = frame->tci & TCI_SCI ? SESSION_WITH_SCI : SESSION_WITHOUT_SCI;
 
 	if (frame->text_bytes == 0)
-		return sa->copy->sessions[SESSION_INTEGRITY_ONLY];
-	if (frame->aad_bytes != session_aad_bytes(&policy->secy->settings, kind))
+		return copy->sessions[SESSION_INTEGRITY_ONLY];
+	if (frame->aad_bytes != session_aad_bytes(secy_settings(policy->secy), kind))
 		return NULL;
-	return sa->copy->sessions[kind];
+	return copy->sessions[kind];
 }
 
 static void describe(struct rte_crypto_op *operation, struct burst *burst, unsigned int index)
 {
 	struct macsec_frame *frame = &burst->frames[index];
-	const struct sa *sa = frame->sa;
+	const struct sa_copy *copy = secy_copy_for(frame);
 	struct rte_mbuf *mbuf = burst->mbufs[index];
 	struct rte_crypto_sym_op *work = operation->sym;
 	struct offload_job *job = job_of(operation);
@@ -44,9 +45,11 @@ static void describe(struct rte_crypto_op *operation, struct burst *burst, unsig
 	mbuf->data_off = frame->data - (uint8_t *)mbuf->buf_addr;
 	mbuf->pkt_len = mbuf->data_len = icv_at + MACSEC_ICV_BYTES;
 	work->m_src = mbuf;
+	job->keys = burst->policy->offload;
+	job->mbuf = mbuf;
 	job->burst = burst;
 	job->frame = frame;
-	kernel_nonce(job->nonce, GCM_NONCE_BYTES, sa->copy->secret.nonce, GCM_PN_OFFSET, frame->pn);
+	kernel_nonce(job->nonce, GCM_NONCE_BYTES, copy->secret.nonce, GCM_PN_OFFSET, frame->pn);
 	rte_crypto_op_attach_sym_session(operation, session_for(burst->policy, frame));
 	if (frame->text_bytes == 0) {
 		work->auth.data.length = frame->aad_bytes;
@@ -65,19 +68,14 @@ static void describe(struct rte_crypto_op *operation, struct burst *burst, unsig
 	work->aead.digest.phys_addr = rte_pktmbuf_iova_offset(mbuf, icv_at);
 }
 
-/* Leaves the frame as secy_seal() or secy_open() would. */
 static void give_verdict(const struct offload_job *job, bool succeeded)
 {
 	const struct macsec_secy *secy = job->burst->policy->secy;
-	struct macsec_frame *frame = job->frame;
-	uint8_t sealed = secy->settings.encrypt ? MACSEC_OUT_ENCRYPTED : MACSEC_OUT_PROTECTED;
 
-	if (!succeeded)
-		memset(frame_text(frame), 0, frame->text_bytes);
 	if (is_outbound(job->burst))
-		frame->verdict = succeeded ? sealed : MACSEC_OUT_CIPHER_FAILED;
+		secy_sealed_elsewhere(secy, job->frame, succeeded);
 	else
-		frame->verdict = succeeded ? MACSEC_PENDING : secy_failure_verdict(secy, frame);
+		secy_opened_elsewhere(secy, job->frame, succeeded);
 }
 
 /* @return How many of the frames are left to the CPU. */
@@ -104,7 +102,7 @@ static unsigned int enqueue(struct offload_device *device, struct burst *burst,
 	struct rte_crypto_op *operations[MACSEC_BURST_MAX];
 	unsigned int offered = RTE_MIN(count, OFFLOAD_QUEUE_FRAMES - queue->in_flight);
 
-	if (offered == 0 ||
+	if (offered == 0 || queue->stuck ||
 	    rte_crypto_op_bulk_alloc(device->operations, RTE_CRYPTO_OP_TYPE_SYMMETRIC, operations,
 				     offered) == 0)
 		return count;
@@ -113,60 +111,103 @@ static unsigned int enqueue(struct offload_device *device, struct burst *burst,
 
 	unsigned int taken =
 		rte_cryptodev_enqueue_burst(device->id, burst->worker, operations, offered);
+	const uint64_t now = rte_rdtsc();
 
-	for (unsigned int i = 0; i < taken; i++)
-		burst->frames[indexes[i]].verdict = LINK_ON_DEVICE;
+	for (unsigned int i = 0; i < taken; i++) {
+		struct offload_job *job = job_of(operations[i]);
+
+		job->frame->verdict = LINK_ON_DEVICE;
+		job->since = now;
+		TAILQ_INSERT_TAIL(&queue->jobs, job, entry);
+	}
 	queue->in_flight += taken;
 	atomic_store_explicit(&burst->on_device, taken, memory_order_relaxed);
-	burst->policy->offload->link->device_frames += taken;
+	burst->path->link->device_frames += taken;
 	return count - offered + take_back_refused(operations + taken, offered - taken);
 }
 
 void offload_submit(struct burst *burst)
 {
 	const struct link_policy *policy = burst->policy;
-	struct offload_link *link = policy->offload->link;
 	uint8_t indexes[MACSEC_BURST_MAX];
 	unsigned int count = 0;
 
-	if (!is_outbound(burst) && policy->secy->settings.validate == MACSEC_VALIDATE_DISABLED)
+	if (!is_outbound(burst) && !secy_checks_icvs(policy->secy))
 		return;
 	for (unsigned int i = 0; i < burst->count; i++)
 		if (session_for(policy, &burst->frames[i]))
 			indexes[count++] = i;
 
-	unsigned int left = enqueue(link->device, burst, indexes, count);
+	unsigned int left = enqueue(policy->offload->device, burst, indexes, count);
 
 	if (left > 0)
-		link->queue_full_frames += left;
+		burst->path->link->device_full_frames += left;
+}
+
+/* Only this worker writes the count. At zero, any worker may commit the burst. */
+static void return_to_burst(struct offload_job *job)
+{
+	atomic_uint *on_device = &job->burst->on_device;
+
+	job->burst = NULL;
+	atomic_store_explicit(on_device, *on_device - 1, memory_order_release);
 }
 
 static unsigned int dequeue(struct offload_device *device, unsigned int worker)
 {
+	struct offload_queue *queue = &device->queues[worker];
 	struct rte_crypto_op *operations[MACSEC_BURST_MAX];
 	unsigned int count =
 		rte_cryptodev_dequeue_burst(device->id, worker, operations, MACSEC_BURST_MAX);
 
 	for (unsigned int i = 0; i < count; i++) {
-		const struct offload_job *job = job_of(operations[i]);
-		atomic_uint *on_device = &job->burst->on_device;
+		struct offload_job *job = job_of(operations[i]);
 
-		give_verdict(job, operations[i]->status == RTE_CRYPTO_OP_STATUS_SUCCESS);
-		/* Only this worker writes it. At zero, any worker may commit the burst. */
-		atomic_store_explicit(on_device, *on_device - 1, memory_order_release);
+		TAILQ_REMOVE(&queue->jobs, job, entry);
+		if (job->burst) {
+			give_verdict(job, operations[i]->status == RTE_CRYPTO_OP_STATUS_SUCCESS);
+			return_to_burst(job);
+		} else {
+			offload_job_discard(job);
+		}
 	}
 	if (count > 0)
 		rte_mempool_put_bulk(device->operations, (void **)operations, count);
-	device->queues[worker].in_flight -= count;
+	queue->in_flight -= count;
+	queue->stuck &= queue->in_flight > 0;
 	return count;
+}
+
+/*
+ * Lets the bursts go on without the frames that a stuck device has. It may yet write to those, so
+ * their mbufs and sessions stay allocated until it gives them back, or is stopped.
+ */
+static void abandon_jobs(struct offload_queue *queue)
+{
+	struct offload_job *job;
+
+	queue->stuck = true;
+	TAILQ_FOREACH(job, &queue->jobs, entry) {
+		job->keys->abandoned++;
+		job->burst->mbufs[job->frame - job->burst->frames] = NULL;
+		job->frame->verdict = LINK_DEVICE_TIMEOUT;
+		frame_without_sectag(job->frame);
+		return_to_burst(job);
+	}
 }
 
 bool offload_collect(struct offload_device *list, unsigned int worker)
 {
 	bool any = false;
 
-	for (struct offload_device *device = list; device; device = device->next)
-		while (device->queues[worker].in_flight > 0 && dequeue(device, worker) > 0)
+	for (struct offload_device *device = list; device; device = device->next) {
+		struct offload_queue *queue = &device->queues[worker];
+
+		while (queue->in_flight > 0 && dequeue(device, worker) > 0)
 			any = true;
+		if (queue->in_flight > 0 && !queue->stuck &&
+		    is_longer_ago(TAILQ_FIRST(&queue->jobs)->since, DEVICE_PATIENCE_MS))
+			abandon_jobs(queue);
+	}
 	return any;
 }

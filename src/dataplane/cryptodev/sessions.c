@@ -5,38 +5,19 @@
 #include <sys/mman.h>
 
 #include "src/dataplane/cryptodev/device.h"
-#include "src/dataplane/internal.h"
-#include "src/dataplane/offload.h"
 
 _Static_assert((int)SESSION_KINDS <= SA_COPY_SESSIONS, "an SA must have room for its sessions");
 
-/** @return Whether it did all that it should. */
-typedef bool sa_visitor(const struct link_policy *policy, const struct sa *sa);
-
-static bool visit_sas(const struct link_policy *policy, sa_visitor *visit)
-{
-	const struct macsec_secy *secy = policy->secy;
-	const struct channel_table *table = &secy->channels;
-	bool complete = true;
-
-	for (unsigned int i = 0; i < secy->tx_count; i++)
-		complete &= visit(policy, &secy->tx_sas[i]);
-	for (size_t i = 0; table->count > 0 && i <= table->mask; i++)
-		for (unsigned int an = 0; table->slots[i] && an < MACSEC_AN_COUNT; an++)
-			if (table->slots[i]->sas[an].key)
-				complete &= visit(policy, &table->slots[i]->sas[an]);
-	return complete;
-}
-
 static struct rte_crypto_sym_xform describe(const struct macsec_settings *settings,
-					    const struct sa *sa, enum session_kind kind)
+					    struct sa_copy *copy, enum session_kind kind)
 {
-	struct kernel_secret *secret = &sa->copy->secret;
+	struct kernel_secret *secret = &copy->secret;
 
 	if (kind == SESSION_INTEGRITY_ONLY)
 		return (struct rte_crypto_sym_xform){
 			.type = RTE_CRYPTO_SYM_XFORM_AUTH,
-			.auth.op = sa->tx ? RTE_CRYPTO_AUTH_OP_GENERATE : RTE_CRYPTO_AUTH_OP_VERIFY,
+			.auth.op = copy->transmits ? RTE_CRYPTO_AUTH_OP_GENERATE
+						   : RTE_CRYPTO_AUTH_OP_VERIFY,
 			.auth.algo = RTE_CRYPTO_AUTH_AES_GMAC,
 			.auth.key = {secret->key, secret->key_bytes},
 			.auth.iv = {OFFLOAD_NONCE_AT, GCM_NONCE_BYTES},
@@ -44,7 +25,8 @@ static struct rte_crypto_sym_xform describe(const struct macsec_settings *settin
 		};
 	return (struct rte_crypto_sym_xform){
 		.type = RTE_CRYPTO_SYM_XFORM_AEAD,
-		.aead.op = sa->tx ? RTE_CRYPTO_AEAD_OP_ENCRYPT : RTE_CRYPTO_AEAD_OP_DECRYPT,
+		.aead.op =
+			copy->transmits ? RTE_CRYPTO_AEAD_OP_ENCRYPT : RTE_CRYPTO_AEAD_OP_DECRYPT,
 		.aead.algo = RTE_CRYPTO_AEAD_AES_GCM,
 		.aead.key = {secret->key, secret->key_bytes},
 		.aead.iv = {OFFLOAD_NONCE_AT, GCM_NONCE_BYTES},
@@ -53,31 +35,34 @@ static struct rte_crypto_sym_xform describe(const struct macsec_settings *settin
 	};
 }
 
-static bool create_sessions(const struct link_policy *policy, const struct sa *sa)
+static bool create_sessions(void *context, struct sa_copy *copy)
 {
-	const struct offload_device *device = policy->offload->link->device;
-	const struct macsec_settings *settings = &policy->secy->settings;
+	const struct link_policy *policy = context;
+	const struct offload_device *device = policy->offload->device;
+	const struct macsec_settings *settings = secy_settings(policy->secy);
 	bool complete = true;
 
 	for (enum session_kind kind = 0; kind < SESSION_KINDS; kind++) {
-		struct rte_crypto_sym_xform transform = describe(settings, sa, kind);
+		struct rte_crypto_sym_xform transform = describe(settings, copy, kind);
 
 		if (!offload_device_supports(device, settings, kind))
 			continue;
-		sa->copy->sessions[kind] = rte_cryptodev_sym_session_create(
-			device->id, &transform, policy->offload->sessions);
-		complete &= sa->copy->sessions[kind] != NULL;
+		copy->sessions[kind] = rte_cryptodev_sym_session_create(device->id, &transform,
+									policy->offload->sessions);
+		complete &= copy->sessions[kind] != NULL;
 	}
 	return complete;
 }
 
-static bool free_sessions(const struct link_policy *policy, const struct sa *sa)
+static bool free_sessions(void *context, struct sa_copy *copy)
 {
+	const struct link_policy *policy = context;
+
 	for (enum session_kind kind = 0; kind < SESSION_KINDS; kind++) {
-		if (sa->copy->sessions[kind])
-			rte_cryptodev_sym_session_free(policy->offload->link->device->id,
-						       sa->copy->sessions[kind]);
-		sa->copy->sessions[kind] = NULL;
+		if (copy->sessions[kind])
+			rte_cryptodev_sym_session_free(policy->offload->device->id,
+						       copy->sessions[kind]);
+		copy->sessions[kind] = NULL;
 	}
 	return true;
 }
@@ -98,8 +83,8 @@ static void wipe_session(struct rte_mempool *pool, void *context, void *session,
 
 static struct rte_mempool *create_pool(int device, const struct macsec_secy *secy)
 {
-	static unsigned int serial;
-	size_t sas = MACSEC_AN_COUNT * (1 + secy->channels.count);
+	static atomic_uint serial;
+	size_t sas = MACSEC_AN_COUNT * (1 + secy_rx_sc_count(secy));
 	char name[RTE_MEMPOOL_NAMESIZE];
 
 	snprintf(name, sizeof(name), "sessions%u", serial++);
@@ -108,35 +93,37 @@ static struct rte_mempool *create_pool(int device, const struct macsec_secy *sec
 		rte_cryptodev_socket_id(device));
 }
 
-bool offload_load(struct dataplane *dataplane, size_t link, struct link_policy *policy)
+bool offload_load(struct offload_device *device, uint32_t min_bytes, struct link_policy *policy)
 {
-	struct offload_link *offload = &dataplane->links[link].offload;
-	struct rte_mempool *pool = create_pool(offload->device->id, policy->secy);
+	struct rte_mempool *pool = create_pool(device->id, policy->secy);
 
 	policy->offload = pool ? malloc(sizeof(*policy->offload)) : NULL;
 	if (!policy->offload) {
 		rte_mempool_free(pool);
 		return false;
 	}
-	*policy->offload = (struct offload_keys){offload, pool};
+	*policy->offload = (struct offload_keys){device, min_bytes, .sessions = pool};
 	rte_mempool_mem_iter(pool, lock_memory, NULL);
-	return visit_sas(policy, create_sessions);
+	return secy_each_copy(policy->secy, create_sessions, policy);
+}
+
+bool offload_is_in_use(const struct link_policy *policy)
+{
+	return policy->offload && policy->offload->abandoned > 0;
 }
 
 void offload_unload(struct link_policy *policy)
 {
 	if (!policy->offload)
 		return;
-	visit_sas(policy, free_sessions);
+	secy_each_copy(policy->secy, free_sessions, policy);
 	rte_mempool_obj_iter(policy->offload->sessions, wipe_session, NULL);
 	rte_mempool_free(policy->offload->sessions);
 	free(policy->offload);
 	policy->offload = NULL;
 }
 
-struct offload_counts offload_counts(const struct dataplane *dataplane, size_t link)
+struct offload_counts offload_counts(const struct link_handle *link)
 {
-	const struct offload_link *offload = &dataplane->links[link].offload;
-
-	return (struct offload_counts){offload->device_frames, offload->queue_full_frames};
+	return (struct offload_counts){link->device_frames, link->device_full_frames};
 }

@@ -44,7 +44,7 @@ struct run {
 	struct harness_batch batch;
 };
 
-/* A ingress's direction, with the clock read on the way into two of its steps. */
+/* An ingress's direction, with the clock read on the way into two of its steps. */
 struct timed_direction {
 	struct direction direction;
 	const struct direction *real;
@@ -88,12 +88,12 @@ static void timed_transform(struct burst *burst, struct macsec_scratch *scratch)
 	timed_for(burst)->real->transform(burst, scratch);
 }
 
-static void timed_settle(struct burst *burst)
+static void timed_commit(struct burst *burst)
 {
 	struct run *run = timed_for(burst)->run;
 
 	note_step(run, &run->commit_ticks);
-	timed_for(burst)->real->settle(burst);
+	timed_for(burst)->real->commit(burst);
 }
 
 static void show_frames(struct run *run)
@@ -232,9 +232,16 @@ static unsigned int transmit(void *context, struct rte_mbuf **mbufs, unsigned in
 	return count;
 }
 
+static struct ingress *ingress_at(const struct harness *harness, enum harness_side side)
+{
+	const struct link_ports *link = &harness->links[0];
+
+	return side == HARNESS_CLEAR ? &link->clear_port->ingress : &link->secure_port->ingress;
+}
+
 static void connect_side(struct run *run, enum harness_side side)
 {
-	struct ingress *ingress = &run->harness->dataplanes[0]->shared.ingresses[side];
+	struct ingress *ingress = ingress_at(run->harness, side);
 
 	run->ends[side].run = run;
 	run->ends[side].side = side;
@@ -242,7 +249,7 @@ static void connect_side(struct run *run, enum harness_side side)
 			    (struct memory_end){receive, transmit, &run->ends[side]});
 	timed[side] = (struct timed_direction){*ingress->direction, ingress->direction, run};
 	timed[side].direction.transform = timed_transform;
-	timed[side].direction.settle = timed_settle;
+	timed[side].direction.commit = timed_commit;
 	ingress->direction = &timed[side].direction;
 }
 
@@ -272,7 +279,7 @@ static bool run_workers(struct run *run, struct fault *fault)
 
 	harness_stop(harness);
 	for (enum harness_side side = HARNESS_CLEAR; side < HARNESS_SIDES; side++)
-		harness->dataplanes[0]->shared.ingresses[side].direction = timed[side].real;
+		ingress_at(harness, side)->direction = timed[side].real;
 	rte_pktmbuf_free_bulk(run->leaving, run->arrived);
 	return good;
 }

@@ -7,6 +7,7 @@
 #include "src/dataplane/harness/internal.h"
 #include "src/dataplane/internal.h"
 #include "src/dataplane/offload.h"
+#include "src/secy/inspect.h"
 
 enum {
 	ETHERTYPE_EXPERIMENTAL = 0x88b5
@@ -99,6 +100,65 @@ static unsigned int next_cpu(const cpu_set_t *cpus, unsigned int *cursor)
 	return *cursor;
 }
 
+static struct port_handle *open_port(struct dataplane *dataplane, const struct port_config *config,
+				     struct port **port, struct fault *fault)
+{
+	*port = port_open(config, fault);
+	return *port ? dataplane_port_create(dataplane, *port, config->secure) : NULL;
+}
+
+/* On failure @p fault keeps its text, unless there is more to say than that memory is short. */
+static bool add_gateway(struct harness *harness, size_t gateway, struct dataplane *dataplane,
+			const struct site *site, struct fault *fault)
+{
+	struct link_ports *link = &harness->links[gateway];
+	struct link_policy *policy;
+
+	for (enum harness_side side = HARNESS_CLEAR; side < HARNESS_SIDES; side++) {
+		struct port_handle **handle =
+			side == HARNESS_CLEAR ? &link->clear_port : &link->secure_port;
+
+		*handle = open_port(dataplane, &site->ports[side], &harness->ports[gateway][side],
+				    fault);
+		if (!*handle)
+			return false;
+	}
+	link->link = dataplane_link_create(dataplane, NULL);
+	if (!link->link || !(policy = calloc(1, sizeof(*policy))))
+		return false;
+	policy->secy = harness->plan.secys[gateway];
+	policy->mtu = site->links[0].mtu;
+	dataplane_connect(link);
+	dataplane_publish(link->link, policy);
+	if (!harness->plan.offload)
+		return true;
+
+	struct offload_device *device = offload_open(dataplane, &site->links[0], fault);
+
+	return device && (offload_load(device, 0, policy) ||
+			  fault_set(fault, "%s has no room for the keys", harness->plan.offload));
+}
+
+static void remove_gateway(struct harness *harness, size_t gateway)
+{
+	const struct link_ports *link = &harness->links[gateway];
+	struct link_policy *policy = link->link ? link->link->latest : NULL;
+
+	if (policy) {
+		offload_unload(policy);
+		policy->secy = NULL; /* It is the caller's. */
+	}
+	if (link->link)
+		dataplane_link_retire(link->link);
+	if (link->clear_port)
+		dataplane_port_destroy(link->clear_port);
+	if (link->secure_port)
+		dataplane_port_destroy(link->secure_port);
+	for (size_t side = 0; side < HARNESS_SIDES; side++)
+		if (harness->ports[gateway][side])
+			port_close(harness->ports[gateway][side]);
+}
+
 static bool build(struct harness *harness, struct fault *fault)
 {
 	const struct harness_plan *plan = &harness->plan;
@@ -115,11 +175,11 @@ static bool build(struct harness *harness, struct fault *fault)
 
 	describe_site(&site, links, RTE_MAX(plan->longest_frame - RTE_ETHER_HDR_LEN, 1500U));
 	site.links[0].offload_device = plan->offload;
-	site.links[0].secy = plan->secys[0]->settings;
+	site.links[0].secy = *secy_settings(plan->secys[0]);
 	site.config.idle_sleep = plan->sleep;
 	/* The scheduler finds a lone worker the quietest CPU. */
 	site.config.worker_count = harness->gateway_count * plan->workers > 1 ? plan->workers : 0;
-	for (size_t gateway = 0; gateway < harness->gateway_count;) {
+	for (size_t gateway = 0; gateway < harness->gateway_count; gateway += links) {
 		for (size_t i = 0; i < site.config.worker_count; i++)
 			site.config.workers[i] = next_cpu(&cpus, &cursor);
 
@@ -128,17 +188,16 @@ static bool build(struct harness *harness, struct fault *fault)
 		if (!dataplane)
 			return false;
 		harness->dataplanes[harness->dataplane_count++] = dataplane;
-		for (size_t link = 0; link < links; link++, gateway++) {
-			harness->policy[gateway].secy = plan->secys[gateway];
-			if (plan->offload &&
-			    !offload_load(dataplane, link, &harness->policy[gateway]))
-				return fault_set(fault, "%s has no room for the keys",
-						 plan->offload);
-			dataplane_publish(dataplane, link, &harness->policy[gateway]);
-			for (size_t side = 0; side < HARNESS_SIDES; side++)
-				harness->ports[gateway][side] =
-					dataplane->ports[link * HARNESS_SIDES + side];
-		}
+		fault_set(fault, "out of memory");
+		for (size_t i = gateway; i < gateway + links; i++)
+			if (!add_gateway(harness, i, dataplane, &site, fault))
+				return false;
+
+		struct wiring *wiring = wiring_create(&harness->links[gateway], links);
+
+		if (!wiring)
+			return false;
+		dataplane_rewire(dataplane, wiring);
 	}
 	return true;
 }
@@ -164,7 +223,8 @@ void harness_destroy(struct harness *harness)
 {
 	if (!harness)
 		return;
-	offload_unload(&harness->policy[0]);
+	for (size_t gateway = 0; gateway < harness->gateway_count; gateway++)
+		remove_gateway(harness, gateway);
 	while (harness->dataplane_count > 0)
 		dataplane_destroy(harness->dataplanes[--harness->dataplane_count]);
 	sem_destroy(&harness->finished);
@@ -202,11 +262,9 @@ uint64_t harness_dropped(const struct harness *harness, uint64_t *refused)
 	uint64_t dropped = 0, queue_full = 0;
 
 	for (size_t gateway = 0; gateway < harness->gateway_count; gateway++) {
-		bool shared = harness_shares_workers(harness);
 		struct macsec_counters outbound, inbound;
 
-		dataplane_counters(harness->dataplanes[shared ? 0 : gateway], shared ? gateway : 0,
-				   &outbound, &inbound);
+		dataplane_counters(harness->links[gateway].link, &outbound, &inbound);
 		for (size_t verdict = MACSEC_FIRST_DROP; verdict < MACSEC_VERDICT_LIMIT; verdict++)
 			dropped += outbound.frames[verdict] + inbound.frames[verdict];
 		queue_full += outbound.frames[LINK_QUEUE_FULL] + inbound.frames[LINK_QUEUE_FULL];

@@ -11,9 +11,9 @@
 struct harness {
 	struct harness_plan plan;
 	size_t gateway_count;
-	struct link_policy policy[2];
-	struct port *ports[2][HARNESS_SIDES]; /**< By gateway. */
-	bool cpu_for_each;                    /**< Of all the workers of all the gateways. */
+	struct link_ports links[2]; /**< One for each gateway. */
+	struct port *ports[2][HARNESS_SIDES];
+	bool cpu_for_each; /**< Of all the workers of all the gateways. */
 	size_t dataplane_count;
 	struct dataplane *dataplanes[2];
 	sem_t finished; /**< A worker posts it when a run has no more frames to offer. */

@@ -142,7 +142,7 @@ void box_crash(struct box *box)
 
 bool box_has_stopped(const struct box *box)
 {
-	return tx_state_is_shared(box->secy->tx_sas[0].tx);
+	return tx_state_is_shared(secy_tx_sc(box->secy).sas[0].state);
 }
 
 bool box_receive(struct box *box, struct macsec_frame *frame, struct macsec_scratch *scratch)

@@ -5,9 +5,7 @@
 #include "tests/unit/unit.h"
 
 static const struct evidence no_evidence;
-static const struct port_status quiet_port;
-static const struct reading nothing = {
-	.evidence = &no_evidence, .clear_port = &quiet_port, .secure_port = &quiet_port};
+static const struct reading nothing = {.evidence = &no_evidence};
 
 TEST(a_fault_is_over_soon_if_good_frames_follow_and_late_if_none_do)
 {

@@ -4,6 +4,7 @@
 
 #include "src/secy/passes.h"
 #include "src/secy/sectag.h"
+#include "src/secy/secy.h"
 #include "tests/unit/unit.h"
 
 #define SCI_A UINT64_C(0x0200000000010001)

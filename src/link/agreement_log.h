@@ -1,10 +1,9 @@
-/* Key agreement in words and in JSON, for the operator. */
-#ifndef MACSECD_LINK_AGREEMENT_REPORT_H
-#define MACSECD_LINK_AGREEMENT_REPORT_H
-
-#include <jansson.h>
+/* Key agreement in words, for the operator. */
+#ifndef MACSECD_LINK_AGREEMENT_LOG_H
+#define MACSECD_LINK_AGREEMENT_LOG_H
 
 #include "src/common/fault.h"
+#include "src/common/text.h"
 #include "src/mka/status.h"
 
 /** What the log has said so far. Zero it to begin. */
@@ -15,6 +14,8 @@ struct agreement_logged {
 	bool state_explained;
 };
 
+const char *agreement_state_name(enum mka_state state);
+
 /** Why there is no agreement, and the fix. @return false, with no text, if there is one. */
 bool agreement_reason(const struct mka *mka, struct fault *reason);
 
@@ -22,7 +23,9 @@ bool agreement_reason(const struct mka *mka, struct fault *reason);
 void agreement_log_changes(const struct mka *mka, const char *link,
 			   struct agreement_logged *logged);
 
-/** A new reference. */
-json_t *agreement_json(const struct mka *mka);
+static inline struct hex_text ckn_text(const struct mka_ckn *ckn)
+{
+	return hex_text(ckn->bytes, ckn->length);
+}
 
 #endif

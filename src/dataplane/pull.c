@@ -1,0 +1,240 @@
+/* The way into the ring: receives frames, sorts them by link, and begins a burst. See ingress.h. */
+#include "src/dataplane/ingress.h"
+#include "src/dataplane/timing.h"
+
+static void append(struct frame_list *list, struct rte_mbuf *mbuf, struct path *path)
+{
+	list->mbufs[list->count] = mbuf;
+	list->paths[list->count++] = path;
+}
+
+static bool has_frames_of(const struct frame_list *list, const struct path *path)
+{
+	for (unsigned int i = 0; i < list->count; i++)
+		if (list->paths[i] == path)
+			return true;
+	return false;
+}
+
+/* Moves a burst's worth of the frames that take @p path, and keeps the others in order. */
+static unsigned int take_frames(struct frame_list *list, const struct path *path,
+				struct rte_mbuf **mbufs)
+{
+	unsigned int count = list->count, taken = 0;
+
+	list->count = 0;
+	for (unsigned int i = 0; i < count; i++) {
+		if (list->paths[i] == path && taken < MACSEC_BURST_MAX)
+			mbufs[taken++] = list->mbufs[i];
+		else
+			append(list, list->mbufs[i], list->paths[i]);
+	}
+	return taken;
+}
+
+/* Lists each frame with its path, and drops those that have none. @p mbufs may be the list's. */
+static void classify_into(struct ingress *ingress, const struct classifier *classifier,
+			  struct frame_list *list, struct rte_mbuf **mbufs, unsigned int count)
+{
+	list->count = 0;
+	for (unsigned int i = 0; i < count; i++) {
+		struct rte_mbuf *mbuf = mbufs[i];
+		struct path *path =
+			classify(classifier, rte_pktmbuf_mtod(mbuf, uint8_t *), mbuf->data_len);
+
+		if (path) {
+			append(list, mbuf, path);
+		} else {
+			rte_pktmbuf_free(mbuf);
+			shared_add(&ingress->no_link, 1);
+		}
+	}
+}
+
+/*
+ * The lists outlast a worker's round, so a grace period does not cover them: a link in them may
+ * have been freed. Their paths are looked up again, before any is touched, if the links changed.
+ */
+static const struct classifier *current_classifier(struct ingress *ingress)
+{
+	const struct classifier *classifier = ingress->classifier;
+	struct frame_list *received = &ingress->received, *unleased = &ingress->unleased;
+
+	if (unlikely(classifier->serial != ingress->classifier_serial)) {
+		ingress->classifier_serial = classifier->serial;
+		classify_into(ingress, classifier, received, received->mbufs, received->count);
+		classify_into(ingress, classifier, unleased, unleased->mbufs, unleased->count);
+	}
+	return classifier;
+}
+
+/* Once its patience is used up, a path waits no more until it has had a lease again. */
+static bool waits_for_lease(const struct ingress *ingress, struct path *path, unsigned int count)
+{
+	const struct link_policy *policy = path->link->policy;
+
+	if (!ingress->direction->has_lease || !policy)
+		return false;
+	if (ingress->direction->has_lease(policy, RTE_MIN(count, (unsigned int)MACSEC_BURST_MAX))) {
+		if (path->leaseless_since != 0)
+			path->leaseless_since = 0;
+		return false;
+	}
+	if (ingress_can_wait_for_ever(ingress))
+		return ingress->orders->leases_expected;
+	if (path->leaseless_since == 0)
+		path->leaseless_since = rte_rdtsc();
+	return !is_longer_ago(path->leaseless_since, LEASE_PATIENCE_MS);
+}
+
+/*
+ * Whether to stop pulling while a path can park no more, so that the port's own queue holds the
+ * frames instead. That is fair only if no other link could go on meanwhile. And a slow exit gets
+ * it only briefly, or the MKPDUs in that queue would be lost along with the data.
+ */
+static bool may_stop_for(const struct ingress *ingress, const struct classifier *classifier,
+			 struct path *path)
+{
+	if (ingress_can_wait_for_ever(ingress))
+		return true;
+	if (!path->egress->full)
+		return classifier->link_count == 1;
+	if (!classifier->one_exit)
+		return false;
+	if (path->crowded_since == 0)
+		path->crowded_since = rte_rdtsc();
+	return !is_longer_ago(path->crowded_since, EXIT_PATIENCE_MS);
+}
+
+/* @return false if the frames should stay where they are for now. */
+static bool begin_burst(const struct ingress *ingress, const struct classifier *classifier,
+			struct burst *burst, struct path *path)
+{
+	burst->path = path;
+	burst->policy = path->link->policy;
+	if (unlikely(!burst->policy))
+		return true;
+	/* An exit that has caught up gets its patience back. */
+	if (unlikely(path->crowded_since != 0) && path->parked == 0 && !path->egress->full)
+		path->crowded_since = 0;
+	/* A path may park as many bursts as would still be free, so some room is left for others.
+	 */
+	burst->may_park = path->parked + ingress->parked_count < INGRESS_PARKING;
+	return burst->may_park || !may_stop_for(ingress, classifier, path);
+}
+
+/* Makes a burst of the oldest frame in @p list and those that take the same path. */
+static enum ingress_state fill_from(struct ingress *ingress, const struct classifier *classifier,
+				    struct burst *burst, struct frame_list *list)
+{
+	if (!begin_burst(ingress, classifier, burst, list->paths[0]))
+		return INGRESS_WAITING;
+	burst->count = take_frames(list, burst->path, burst->mbufs);
+	return INGRESS_WORKED;
+}
+
+static void set_aside(struct ingress *ingress, struct path *path)
+{
+	struct rte_mbuf *mbufs[MACSEC_BURST_MAX];
+	unsigned int count = take_frames(&ingress->received, path, mbufs);
+
+	for (unsigned int i = 0; i < count; i++)
+		append(&ingress->unleased, mbufs[i], path);
+}
+
+static unsigned int receive(struct ingress *ingress, struct rte_mbuf **mbufs)
+{
+	struct port *port = ingress->port;
+
+	if (ingress->orders->stopping || ingress->drained)
+		return 0;
+
+	unsigned int count = port->driver->receive(port, mbufs);
+
+	if (count == 0 && port->ended && ingress->unleased.count == 0)
+		ingress->drained = true;
+	return count;
+}
+
+/* @return INGRESS_WORKED if frames came or moved, even if the burst is left empty. */
+static enum ingress_state fill(struct ingress *ingress, struct burst *burst)
+{
+	const struct classifier *classifier = current_classifier(ingress);
+	struct frame_list *received = &ingress->received, *unleased = &ingress->unleased;
+
+	burst->count = 0;
+
+	/* Frames that were set aside go first: with a lease by now, or to be dropped without one.
+	 */
+	if (unlikely(unleased->count > 0)) {
+		bool full = unleased->count > FRAME_LIST_MAX - MACSEC_BURST_MAX;
+		bool holds_up_others =
+			full && classifier->link_count > 1 && !ingress_can_wait_for_ever(ingress);
+
+		if (holds_up_others ||
+		    !waits_for_lease(ingress, unleased->paths[0], unleased->count))
+			return fill_from(ingress, classifier, burst, unleased);
+		if (full)
+			return INGRESS_WAITING;
+	}
+
+	if (received->count == 0) {
+		unsigned int count = receive(ingress, burst->mbufs);
+
+		if (count == 0)
+			return unleased->count > 0 ? INGRESS_WAITING : INGRESS_IDLE;
+		/* On a port of one link the frames stay where they are, in this worker's cache. */
+		if (classifier->tagged_count == 0 && unleased->count == 0 &&
+		    !waits_for_lease(ingress, classifier->untagged, count) &&
+		    begin_burst(ingress, classifier, burst, classifier->untagged)) {
+			burst->count = count;
+			return INGRESS_WORKED;
+		}
+		classify_into(ingress, classifier, received, burst->mbufs, count);
+		if (received->count == 0)
+			return INGRESS_WORKED;
+	}
+
+	struct path *path = received->paths[0];
+
+	if (has_frames_of(unleased, path) || waits_for_lease(ingress, path, received->count)) {
+		set_aside(ingress, path);
+		return INGRESS_WORKED;
+	}
+	return fill_from(ingress, classifier, burst, received);
+}
+
+/* A link that is changing ports may have frames at both, so this counter has two writers. */
+static void drop_while_paused(struct burst *burst)
+{
+	__atomic_fetch_add(&burst->path->counters.frames[LINK_PAUSED], burst->count,
+			   __ATOMIC_RELAXED);
+	rte_pktmbuf_free_bulk(burst->mbufs, burst->count);
+}
+
+enum ingress_state ingress_pull(struct ingress *ingress, struct slot **filled)
+{
+	const uint64_t number = atomic_load_explicit(&ingress->pulled, memory_order_relaxed);
+	struct slot *slot = &ingress->slots[number & ingress->slot_mask];
+
+	if (number - ingress->released > ingress->slot_mask)
+		return INGRESS_WAITING;
+
+	struct burst *burst = slot->burst;
+	enum ingress_state state = fill(ingress, burst);
+
+	if (burst->count == 0)
+		return state;
+	if (unlikely(!burst->policy)) {
+		drop_while_paused(burst);
+		return state;
+	}
+	burst->number = number;
+	burst->committed = false;
+	atomic_store_explicit(&burst->on_device, 0, memory_order_relaxed);
+	if (ingress->direction->pull)
+		ingress->direction->pull(burst);
+	atomic_store_explicit(&ingress->pulled, number + 1, memory_order_release);
+	*filled = slot;
+	return state;
+}

@@ -1,0 +1,33 @@
+/* How long a frame may wait inside the data plane, beside the limits that these must fit with. */
+#ifndef MACSECD_DATAPLANE_TIMING_H
+#define MACSECD_DATAPLANE_TIMING_H
+
+#include <rte_cycles.h>
+
+enum {
+	/** For its exit: a full ring drains at 1 Gb/s, or a software peer gets its CPU back. */
+	EXIT_PATIENCE_MS = 20,
+	/** For a lease of PNs: a few writes to a slow disk. */
+	LEASE_PATIENCE_MS = 50,
+	/** For a crypto device, which normally takes microseconds. */
+	DEVICE_PATIENCE_MS = 100,
+	/** An MKPDU that the port turns away: long enough for one full frame to leave at 64 kb/s.
+	 */
+	MKPDU_PATIENCE_MS = 200,
+};
+
+/*
+ * A frame may meet the first three one after another. An MKPDU behind it must still be far from
+ * the 500 ms by which delay protection lets frames trail (MKA_REPORT_LAG_MS), and no port may look
+ * stalled to the watchdog, which also asks every 500 ms.
+ */
+_Static_assert(EXIT_PATIENCE_MS + LEASE_PATIENCE_MS + DEVICE_PATIENCE_MS < 250, "waits add up");
+
+/** Whether the time-stamp counter read @p since more than @p milliseconds ago. */
+static inline bool is_longer_ago(uint64_t since, unsigned int milliseconds)
+{
+	/* Signed, since another core's counter may be a little ahead. */
+	return (int64_t)(rte_rdtsc() - since) > (int64_t)(rte_get_tsc_hz() / 1000 * milliseconds);
+}
+
+#endif

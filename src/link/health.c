@@ -1,0 +1,92 @@
+#include "src/link/health.h"
+
+#include "src/common/clock.h"
+#include "src/common/log.h"
+#include "src/common/shared.h"
+
+enum {
+	OBSERVE_MS = 1000
+};
+
+static void read_counts(const struct link *link, struct reading *reading)
+{
+	dataplane_counters(link->handle, &reading->out, &reading->in);
+	reading->evidence = dataplane_evidence(link->handle);
+	reading->clear_port = link_port_status(link->setup.clear_port);
+	reading->secure_port = link_port_status(link->setup.secure_port);
+}
+
+void health_start_afresh(struct link *link)
+{
+	struct reading reading;
+
+	read_counts(link, &reading);
+	symptoms_forget(&link->symptoms, &reading, clock_ms());
+}
+
+struct symptoms health_symptoms(const struct link *link)
+{
+	struct symptoms symptoms = link->symptoms;
+	struct reading reading;
+
+	read_counts(link, &reading);
+	symptoms_observe(&symptoms, &reading, clock_ms());
+	return symptoms;
+}
+
+/* The SecY drops what the secure port cannot carry, before it spends a PN on it. */
+static void follow_secure_mtu(struct link *link)
+{
+	const struct macsec_settings *settings = secy_settings(link_secy(link));
+	const bool mtu_changed = settings->protect &&
+				 settings->max_frame_bytes != link_max_frame_bytes(&link->setup);
+	struct fault fault;
+
+	if (!mtu_changed && !link->outdated)
+		return;
+	if (!link_republish(link, &fault))
+		log_error("%s", fault.text);
+	else if (mtu_changed)
+		link_log_mtu(link);
+}
+
+static void log_shared_keys(struct link *link)
+{
+	uint64_t count = shared_read(&dataplane_evidence(link->handle)->shared_keys);
+
+	if (count != link->shared_keys)
+		log_error("link %s: another box sends with one of our transmit keys and our "
+			  "nonces, so that key has stopped for good",
+			  link_name(link));
+	link->shared_keys = count;
+}
+
+static const char *find_trouble(const struct link *link)
+{
+	const struct key_source *keys = link->setup.keys;
+
+	if (!link_port_status(link->setup.secure_port).carrier)
+		return "its secure port has no carrier";
+	return secy_settings(link_secy(link))->protect ? keys->type->trouble(keys) : NULL;
+}
+
+void health_check(struct link *link)
+{
+	if (link->paused)
+		return;
+	follow_secure_mtu(link);
+	log_shared_keys(link);
+	link->setup.keys->type->poll(link->setup.keys);
+	if (clock_ms() - link->symptoms.now_ms >= OBSERVE_MS)
+		link->symptoms = health_symptoms(link);
+
+	const char *trouble = find_trouble(link);
+
+	if (trouble == link->trouble)
+		return;
+	link->trouble = trouble;
+	if (trouble)
+		log_warning("link %s is down: %s", link_name(link), trouble);
+	else
+		log_info("link %s is up", link_name(link));
+}

@@ -1,0 +1,230 @@
+#include "src/link/supervisor.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "ciphers/kernel.h"
+#include "ciphers/secret.h"
+#include "src/common/array.h"
+#include "src/common/clock.h"
+#include "src/common/key_traces.h"
+#include "src/common/log.h"
+#include "src/common/text.h"
+#include "src/common/thread.h"
+#include "src/journal/journal.h"
+#include "src/link/health.h"
+#include "src/mka/timing.h"
+#include "src/secy/resync.h"
+
+enum {
+	/* Control holds a link's lock for microseconds, unless the link has thousands of peers. */
+	LOCK_PATIENCE_NS = 5000000,
+	/* In each tick, for all links together: a few percent of a core with the slowest cipher. */
+	RESYNC_TRIES = 256,
+	RESYNC_LEAST_TRIES = 16,
+};
+
+struct supervisor {
+	struct site *site;
+	pthread_t thread;
+	int stop_fd;
+	struct macsec_scratch *scratch;
+	size_t next_to_resync;
+	_Atomic uint64_t progress;
+};
+
+/* A link that stays busy misses this tick, rather than make all the others late. */
+static bool lock_link(struct link *link)
+{
+	if (pthread_mutex_trylock(&link->lock) == 0)
+		return true;
+
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_nsec += LOCK_PATIENCE_NS;
+	deadline.tv_sec += deadline.tv_nsec / 1000000000;
+	deadline.tv_nsec %= 1000000000;
+	return pthread_mutex_timedlock(&link->lock, &deadline) == 0;
+}
+
+static void take_mkpdus(void *owner)
+{
+	struct link *link = owner;
+
+	if (!lock_link(link))
+		return;
+	health_check(link);
+	pthread_mutex_unlock(&link->lock);
+}
+
+/*
+ * Loss travels only from the secure side to the clear side, so two gateways cannot hold each other
+ * down. A shared port stays up while any of its links needs it.
+ */
+static void check_links(struct supervisor *supervisor)
+{
+	const struct site *site = supervisor->site;
+	bool checked_all = true;
+
+	for (size_t i = 0; i < site->port_count; i++)
+		site->ports[i]->has_links = site->ports[i]->needed = false;
+	for (size_t i = 0; i < site->link_count; i++) {
+		struct link *link = site->links[i];
+
+		if (!lock_link(link)) {
+			checked_all = false;
+			continue;
+		}
+		health_check(link);
+		link->setup.clear_port->has_links = true;
+		link->setup.clear_port->needed |=
+			!link->trouble || !link->setup.config->link_loss_forwarding;
+		pthread_mutex_unlock(&link->lock);
+		supervisor->progress++;
+	}
+	for (size_t i = 0; i < site->port_count; i++) {
+		struct link_port *port = site->ports[i];
+
+		if (port->needed || (port->has_links && checked_all))
+			port_set_link(port->port, port->needed);
+	}
+}
+
+static void resynchronise_link(struct link *link, unsigned int tries,
+			       struct macsec_scratch *scratch)
+{
+	if (!lock_link(link))
+		return;
+
+	uint64_t sci, pn = resync_search(dataplane_resync_sample(link->handle), link_secy(link),
+					 tries, scratch, &sci);
+
+	if (pn)
+		log_info("link %s: found %s again, at PN %" PRIu64, link_name(link),
+			 sci_text(sci).text, pn);
+	pthread_mutex_unlock(&link->lock);
+	scratch_wipe(scratch);
+}
+
+/* The links that have lost a sender share the tries, and take turns if they are many. */
+static void resynchronise(struct supervisor *supervisor)
+{
+	const struct site *site = supervisor->site;
+	unsigned int waiting = 0;
+
+	for (size_t i = 0; i < site->link_count; i++)
+		waiting += resync_waiting(dataplane_resync_sample(site->links[i]->handle));
+	if (waiting == 0)
+		return;
+
+	const unsigned int share = MAX(RESYNC_TRIES / waiting, RESYNC_LEAST_TRIES);
+
+	for (size_t i = 0, left = RESYNC_TRIES; i < site->link_count && left >= share; i++) {
+		struct link *link = site->links[supervisor->next_to_resync++ % site->link_count];
+
+		if (resync_waiting(dataplane_resync_sample(link->handle))) {
+			resynchronise_link(link, share, supervisor->scratch);
+			left -= share;
+		}
+	}
+}
+
+static void check_memory(struct site *site)
+{
+	if (site->keys_unlocked || secret_all_locked())
+		return;
+	site->keys_unlocked = true;
+	log_warning("keys could not be locked in memory, and may be swapped to disk: raise `ulimit "
+		    "-l`, or LimitMEMLOCK under systemd");
+}
+
+static void tick(struct supervisor *supervisor)
+{
+	struct site *site = supervisor->site;
+	struct dataplane *dataplane = site->services.dataplane;
+	struct journal *journal = site->services.journal;
+	struct fault fault;
+
+	site_lock(site);
+	check_links(supervisor);
+	resynchronise(supervisor);
+	site_unlock(site);
+	check_memory(site);
+	dataplane_expect_leases(dataplane, !journal || journal_healthy(journal, &fault));
+	dataplane_reclaim(dataplane);
+	/* Nearly all that this thread does touches some key, so it does not wait for one to go. */
+	key_traces_wipe();
+	supervisor->progress++;
+}
+
+static void *run(void *argument)
+{
+	struct supervisor *supervisor = argument;
+	struct dataplane *dataplane = supervisor->site->services.dataplane;
+	struct pollfd waits[] = {{supervisor->stop_fd, POLLIN, 0},
+				 {dataplane_mkpdu_fd(dataplane), POLLIN, 0}};
+	uint64_t next_tick_ms = 0;
+
+	key_traces_lock_stack();
+	while (!waits[0].revents) {
+		if (waits[1].revents) {
+			site_lock(supervisor->site);
+			dataplane_each_with_mkpdus(dataplane, take_mkpdus);
+			site_unlock(supervisor->site);
+		}
+		if (clock_ms() >= next_tick_ms) {
+			next_tick_ms = clock_ms() + MKA_TICK_MS;
+			tick(supervisor);
+		}
+		poll(waits, ARRAY_SIZE(waits), MAX((int)(next_tick_ms - clock_ms()), 0));
+	}
+	key_traces_wipe();
+	return NULL;
+}
+
+static void release(struct supervisor *supervisor)
+{
+	if (supervisor->stop_fd >= 0)
+		close(supervisor->stop_fd);
+	macsec_scratch_destroy(supervisor->scratch);
+	free(supervisor);
+}
+
+struct supervisor *supervisor_start(struct site *site, struct fault *fault)
+{
+	struct supervisor *supervisor = malloc(sizeof(*supervisor));
+
+	if (supervisor) {
+		*supervisor = (struct supervisor){
+			.site = site,
+			.stop_fd = eventfd(0, EFD_CLOEXEC),
+			.scratch = macsec_scratch_create(),
+		};
+		check_memory(site);
+		if (supervisor->stop_fd >= 0 && supervisor->scratch &&
+		    thread_start(&supervisor->thread, "supervisor", run, supervisor))
+			return supervisor;
+		release(supervisor);
+	}
+	fault_set(fault, "cannot start key agreement: out of memory, descriptors or processes");
+	return NULL;
+}
+
+void supervisor_stop(struct supervisor *supervisor)
+{
+	if (!supervisor)
+		return;
+	eventfd_write(supervisor->stop_fd, 1);
+	pthread_join(supervisor->thread, NULL);
+	release(supervisor);
+}
+
+uint64_t supervisor_progress(const struct supervisor *supervisor)
+{
+	return supervisor->progress;
+}
