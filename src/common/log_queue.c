@@ -91,10 +91,11 @@ void log_queue_flush(void)
 {
 	struct timespec deadline;
 
-	clock_gettime(CLOCK_REALTIME, &deadline);
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
 	deadline.tv_sec += FLUSH_PATIENCE_SECONDS;
 	pthread_mutex_lock(&lock);
-	while (!STAILQ_EMPTY(&lines) && pthread_cond_timedwait(&emptied, &lock, &deadline) == 0)
+	while (!STAILQ_EMPTY(&lines) &&
+	       pthread_cond_clockwait(&emptied, &lock, CLOCK_MONOTONIC, &deadline) == 0)
 		continue;
 	pthread_mutex_unlock(&lock);
 }

@@ -22,7 +22,8 @@
 
 enum {
 	/* Control holds a link's lock for microseconds, unless the link has thousands of peers. */
-	LOCK_PATIENCE_NS = 5000000,
+	LOCK_PATIENCE_MS = 5,
+	LOCK_NAP_US = 20,
 	/* In each tick, for all links together: a few percent of a core with the slowest cipher. */
 	RESYNC_TRIES = 256,
 	RESYNC_LEAST_TRIES = 16,
@@ -42,14 +43,13 @@ static bool lock_link(struct link *link)
 {
 	if (pthread_mutex_trylock(&link->lock) == 0)
 		return true;
-
-	struct timespec deadline;
-
-	clock_gettime(CLOCK_REALTIME, &deadline);
-	deadline.tv_nsec += LOCK_PATIENCE_NS;
-	deadline.tv_sec += deadline.tv_nsec / 1000000000;
-	deadline.tv_nsec %= 1000000000;
-	return pthread_mutex_timedlock(&link->lock, &deadline) == 0;
+	for (const uint64_t deadline_ms = clock_ms() + LOCK_PATIENCE_MS;
+	     clock_ms() < deadline_ms;) {
+		usleep(LOCK_NAP_US);
+		if (pthread_mutex_trylock(&link->lock) == 0)
+			return true;
+	}
+	return false;
 }
 
 static void take_mkpdus(void *owner)

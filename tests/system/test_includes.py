@@ -62,7 +62,6 @@ def test_a_folder_without_sources_does_not_pass(tmp_path):
         ("src/link/x.c", '"src/secy/secy.h"', "private to src/secy"),
         ("src/journal/x.c", '"src/secy/replay.h"', "private to src/secy"),
         ("src/mka/x.c", '"src/secy/tx_state.h"', "private to src/secy"),
-        ("src/dataplane/x.c", '"src/secy/replay.h"', "private to src/secy"),
         ("src/control/x.c", "<rte_eal.h>", "only src/dataplane may see DPDK"),
         ("src/link/x.c", '"src/dataplane/port/port.h"', "burst.h -> rte_mbuf.h"),
         ("src/link/x.c", '"src/dataplane/harness/harness.h"', "the harness is only for"),

@@ -1,3 +1,4 @@
+/* Builds the gateways of a harness, and the frames that pass through them. */
 #include <sched.h>
 #include <stdlib.h>
 
