@@ -1,4 +1,5 @@
 dataplane_sources += files(
+  'addresses.c',
   'duty.c',
   'ethdev.c',
   'gso.c',

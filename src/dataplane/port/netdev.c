@@ -1,7 +1,6 @@
 #include "src/dataplane/port/netdev.h"
 
 #include <errno.h>
-#include <ifaddrs.h>
 #include <linux/ethtool.h>
 #include <linux/if.h>
 #include <linux/rtnetlink.h>
@@ -14,6 +13,7 @@
 
 #include "src/common/clock.h"
 #include "src/common/log.h"
+#include "src/dataplane/port/addresses.h"
 
 enum {
 	AUDIT_INTERVAL_MS = 3000
@@ -146,35 +146,19 @@ void netdev_refresh(struct netdev *netdev)
 		netdev->state.up = netdev->state.carrier = false;
 }
 
-/* Linux answers ARP for any of the host's addresses, on any interface. */
-static unsigned int address_hazards(const struct netdev *netdev)
-{
-	unsigned int hazards = 0;
-	struct ifaddrs *addresses;
-
-	if (getifaddrs(&addresses) != 0)
-		return 0;
-	for (const struct ifaddrs *item = addresses; item; item = item->ifa_next) {
-		int family = item->ifa_addr ? item->ifa_addr->sa_family : AF_UNSPEC;
-		bool ours = strcmp(item->ifa_name, netdev->name) == 0;
-
-		if (family == AF_INET6 && ours)
-			hazards |= HAZARD_IPV6;
-		else if (family == AF_INET && ours)
-			hazards |= HAZARD_IPV4;
-		if (family == AF_INET && !(item->ifa_flags & IFF_LOOPBACK) && netdev->secure &&
-		    netdev->state.answers_arp)
-			hazards |= HAZARD_ARP;
-	}
-	freeifaddrs(addresses);
-	return hazards;
-}
-
 static unsigned int find_hazards(const struct netdev *netdev)
 {
+	const struct addresses addresses = addresses_of(netdev->name);
 	struct ethtool_value offloads = {.cmd = ETHTOOL_GFLAGS};
-	unsigned int hazards = address_hazards(netdev);
+	unsigned int hazards = 0;
 
+	if (addresses.ipv4)
+		hazards |= HAZARD_IPV4;
+	if (addresses.ipv6)
+		hazards |= HAZARD_IPV6;
+	/* Linux answers ARP for any of the host's addresses, on any interface. */
+	if (addresses.ipv4_on_host && netdev->secure && netdev->state.answers_arp)
+		hazards |= HAZARD_ARP;
 	if (netdev->state.has_master)
 		hazards |= HAZARD_MASTER;
 	if (ethtool(netdev, &offloads) && (offloads.data & ETH_FLAG_LRO))
@@ -218,7 +202,8 @@ void netdev_audit(struct netdev *netdev, const char *port_name)
 
 	if (netdev->state.index == 0 || clock_ms() < netdev->next_audit_ms)
 		return;
-	netdev->next_audit_ms = clock_ms() + AUDIT_INTERVAL_MS;
+	/* All ports fall due together, so that one list of the host's addresses serves them. */
+	netdev->next_audit_ms = (clock_ms() / AUDIT_INTERVAL_MS + 1) * AUDIT_INTERVAL_MS;
 	hazards = find_hazards(netdev);
 	log_hazards(netdev, port_name, hazards & ~netdev->hazards_logged);
 	netdev->hazards_logged |= hazards;
