@@ -1,9 +1,9 @@
 """File ports keep timestamps, and report whatever they cannot read or write whole."""
 
 import contextlib
+import fcntl
 import json
 import os
-import select
 import struct
 import subprocess
 import time
@@ -228,14 +228,104 @@ def test_a_silent_pipe_does_not_hold_up_a_stop(gateway, begun):
     assert len(written(gateway)) == ports(gateway)[0]["rx_frames"]
 
 
-def test_a_full_pipe_does_not_hold_up_a_stop(gateway):
-    write_pcap(gateway.folder / "in.pcap", [numbered(0, 9000)] * 100)
+def read_waiting(pipe):
+    os.set_blocking(pipe.fileno(), False)
+    return pipe.read() or b""
+
+
+def frames_in(data):
+    """Fails unless the capture ends with a whole packet."""
+    assert data[:4] == struct.pack("<I", 0xA1B23C4D)
+    frames, at = [], 24
+    while at < len(data):
+        length = struct.unpack_from("<4I", data, at)[2]
+        frames.append(data[at + 16 : at + 16 + length])
+        at += 16 + length
+    assert at == len(data)
+    return frames
+
+
+@pytest.mark.parametrize("length", [1000, 9000])
+def test_a_full_pipe_does_not_hold_up_a_stop(gateway, length):
+    write_pcap(gateway.folder / "in.pcap", [numbered(0, length)] * 1000)
     gateway.link["mtu"] = 9000
     with pipe_at(gateway.folder / "out.pcap") as pipe:
         gateway.start()
-        wait_until(lambda: not select.select([], [pipe], [], 0)[1])
+        wait_until(lambda: gateway.show()["ports"][1]["tx_frames"] > 0)
+        wait_until(lambda: gateway.show()["ports"] == gateway.show()["ports"])
         gateway.process.terminate()
         assert gateway.wait() == 1
+        frames = frames_in(read_waiting(pipe))
     assert "out.pcap: Connection timed out" in gateway.log
     clear, secure = ports(gateway)
-    assert secure["tx_errors"] == clear["rx_frames"] > 0
+    assert secure["tx_frames"] == len(frames)
+    assert secure["tx_errors"] == clear["rx_frames"] - len(frames) > 0
+
+
+@pytest.mark.parametrize("pipe_bytes", [4096, 65536])
+def test_a_file_crosses_whole_from_pipe_to_slow_pipe(gateway, new_gateway, pipe_bytes):
+    frames = [numbered(i, 60 + i * 997 % 8900) for i in range(300)]
+    gateway.link["mtu"] = 9000
+    for name in "in.pcap", "out.pcap":
+        os.mkfifo(gateway.folder / name)
+    (gateway.folder / "source").write_bytes(pcap(whole(frames, range(300))))
+    gateway.launch()
+    writer = ["dd", "if=source", "of=in.pcap", "bs=777", "status=none"]
+    with (
+        subprocess.Popen(writer, cwd=gateway.folder),
+        open(gateway.folder / "out.pcap", "rb") as out,
+    ):
+        with contextlib.suppress(OSError):  # if it holds too much already
+            fcntl.fcntl(out, fcntl.F_SETPIPE_SZ, pipe_bytes)
+        data = b"".join(iter(lambda: time.sleep(0.001) or out.read1(3000), b""))
+    assert gateway.wait() == 0, gateway.log
+    ends = {"secure": {"pcap_in": "in.pcap"}, "clear": {"pcap_out": "out.pcap"}}
+    far = new_gateway("b", mirror(link(mtu=9000)) | ends)
+    assert run(far, data) == 0, far.log
+    assert written(far) == frames
+
+
+def test_a_pipe_reports_its_faults_as_a_file_does(gateway):
+    frames = [numbered(0, 65000), *FRAMES]
+    os.mkfifo(gateway.folder / "in.pcap")
+    gateway.launch()
+    (gateway.folder / "in.pcap").write_bytes(pcap(whole(frames, range(4)))[:-1])
+    assert gateway.wait() == 1
+    assert "in.pcap holds packets longer than" in gateway.log
+    assert "in.pcap after packet 3" in gateway.log
+    assert len(written(gateway)) == 2
+
+
+def test_half_a_packet_in_a_pipe_holds_up_no_other_link(pair):
+    ends = {"clear": {"pcap_in": "in.pcap"}, "secure": {"pcap_out": "out.pcap"}}
+    pair.a.links.append(link(name="piped", **ends))
+    data = pcap(whole())
+    with pipe_at(pair.a.folder / "in.pcap") as pipe:
+        pipe.write(data[:-30])
+        pair.start()
+        wait_until(lambda: len(written(pair.a)) == 2)
+        pair.carry(100)
+        pipe.write(data[-30:])
+        wait_until(lambda: len(written(pair.a)) == 3)
+
+
+def test_a_full_pipe_holds_up_no_other_link(pair):
+    pair.namespace.veth("busy-host", "busy-lan")
+    ends = {"clear": {"iface": "busy-lan"}, "secure": {"pcap_out": "out.pcap"}}
+    pair.a.links.append(link(name="piped", **ends))
+    with pipe_at(pair.a.folder / "out.pcap") as pipe:
+        pair.start()
+        host = pair.namespace.wire("busy-host")
+        host.send(*[numbered(i, 1400) for i in range(200)])
+        pair.a.wait_for("OutPktsQueueFull", index=1)
+        pair.carry(100)
+        data = read_waiting(pipe)
+        assert 0 < len(frames_in(data)) < 200
+
+        def last_frame_came():
+            nonlocal data
+            host.send(numbered(0, 100))
+            data += read_waiting(pipe)
+            return len(frames_in(data)[-1]) == 132
+
+        wait_until(last_frame_came)

@@ -33,8 +33,9 @@ static size_t descriptors_of(enum port_kind kind)
 	case PORT_MEMORY:
 		return 0;
 	case PORT_IFACE:
-	case PORT_PCAP:
 		return 2;
+	case PORT_PCAP: /* Two files, and two sockets if the input is a pipe. */
+		return 4;
 	case PORT_MEMIF:
 		return 6;
 	default:
@@ -191,4 +192,11 @@ bool port_limits_refuse_memzones(const char *name, struct fault *fault)
 {
 	return fault_set(fault, "%s: all of DPDK's %zu memzones are in use; " MEMZONES_ADVICE, name,
 			 most_memzones());
+}
+
+bool port_limits_refuse_thread(const char *name, struct fault *fault)
+{
+	return fault_set(fault,
+			 "%s: cannot start a thread; raise `ulimit -u`, or TasksMax under systemd",
+			 name);
 }

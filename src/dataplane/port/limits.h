@@ -25,4 +25,7 @@ bool port_limits_check_memory(const char *name, size_t bytes, struct fault *faul
 /** Says that DPDK has no memzone left for port @p name. @return false. */
 bool port_limits_refuse_memzones(const char *name, struct fault *fault);
 
+/** Says that port @p name cannot have the thread that it needs. @return false. */
+bool port_limits_refuse_thread(const char *name, struct fault *fault);
+
 #endif

@@ -17,6 +17,7 @@
 #include "src/dataplane/port/driver.h"
 #include "src/dataplane/port/duty.h"
 #include "src/dataplane/port/gate.h"
+#include "src/dataplane/port/limits.h"
 #include "src/dataplane/port/pool.h"
 
 enum {
@@ -373,7 +374,7 @@ static bool start_thread(struct memif_port *memif, struct fault *fault)
 			    port_duty_start(&memif->thread, "memif",
 					    memif->server ? PORT_DUTY_NONE : PORT_DUTY_CONNECT,
 					    keep_connected, memif);
-	return memif->has_thread || fault_set(fault, "%s: cannot start a thread", memif->port.name);
+	return memif->has_thread || port_limits_refuse_thread(memif->port.name, fault);
 }
 
 static bool set_address(struct memif_port *memif, const char *path, struct fault *fault)

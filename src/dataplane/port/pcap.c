@@ -14,14 +14,19 @@
 #include <rte_errno.h>
 #include <rte_mbuf_dyn.h>
 
+#include "src/common/clock.h"
 #include "src/common/log.h"
 #include "src/dataplane/port/driver.h"
+#include "src/dataplane/port/limits.h"
 #include "src/dataplane/port/pipe.h"
 #include "src/dataplane/port/pool.h"
 
 enum {
 	SNAPSHOT_BYTES = 65535,
+	RECORD_HEADER_BYTES = 16,
 	NS_PER_SECOND = 1000000000,
+	STOP_PATIENCE_MS = 1000,
+	STOP_NAP_US = 200,
 };
 
 struct pcap_port {
@@ -30,6 +35,7 @@ struct pcap_port {
 
 	char *input_path;
 	pcap_t *input;
+	struct pipe_reader *reader; /* NULL unless the input is a pipe. */
 	uint64_t packets_read;
 	bool input_done;
 	atomic_uint_least64_t truncated;
@@ -38,6 +44,7 @@ struct pcap_port {
 
 	char *output_path;
 	FILE *output;
+	bool output_is_pipe;
 	pcap_dumper_t *dumper; /* Owns output, once that has begun. */
 	atomic_int write_error;
 
@@ -74,6 +81,7 @@ static bool register_capture_time(struct fault *fault)
 enum read_result {
 	READ_FRAME,
 	READ_SKIPPED,
+	READ_NOT_YET,
 	READ_END,
 };
 
@@ -81,10 +89,13 @@ static enum read_result read_packet(struct pcap_port *file, struct rte_mbuf *mbu
 {
 	struct pcap_pkthdr *header;
 	const uint8_t *bytes;
-	int result = pcap_next_ex(file->input, &header, &bytes);
+	int result = file->reader ? pipe_reader_next(file->reader, &header, &bytes)
+				  : pcap_next_ex(file->input, &header, &bytes);
 
+	if (result == 0)
+		return READ_NOT_YET;
 	if (result != 1) {
-		file->read_failed = result != PCAP_ERROR_BREAK && !file->port.stopping;
+		file->read_failed = result != PCAP_ERROR_BREAK;
 		return READ_END;
 	}
 	file->packets_read++;
@@ -102,14 +113,6 @@ static enum read_result read_packet(struct pcap_port *file, struct rte_mbuf *mbu
 	return READ_FRAME;
 }
 
-/* Only a pipe has a wait_fd. */
-static bool has_input(const struct pcap_port *file)
-{
-	int fd = file->port.wait_fd;
-
-	return !file->input_done && (fd < 0 || pipe_stream_is_ready(pcap_file(file->input), fd));
-}
-
 static unsigned int file_receive(struct port *port, struct rte_mbuf **mbufs)
 {
 	struct pcap_port *file = (struct pcap_port *)port;
@@ -123,13 +126,13 @@ static unsigned int file_receive(struct port *port, struct rte_mbuf **mbufs)
 		port_count(&file->port.counts.rx_no_buffer, 1);
 		return 0;
 	}
-	while (count < MACSEC_BURST_MAX && result != READ_END && has_input(file)) {
+	while (count < MACSEC_BURST_MAX && result != READ_NOT_YET && !file->input_done) {
 		result = read_packet(file, mbufs[count]);
 		count += result == READ_FRAME;
+		file->input_done = result == READ_END;
 	}
 	rte_pktmbuf_free_bulk(mbufs + count, MACSEC_BURST_MAX - count);
 	port_count(&file->port.counts.rx_frames, count);
-	file->input_done |= result == READ_END;
 	/* Only an empty burst ends the port, so that nobody sees the end before the last frames. */
 	port->ended = count == 0 && file->input_done;
 	return count;
@@ -181,6 +184,39 @@ static void write_packet(struct pcap_port *file, struct rte_mbuf *mbuf)
 	pcap_dump((uint8_t *)file->dumper, &header, rte_pktmbuf_mtod(mbuf, uint8_t *));
 }
 
+/* Only whole records are written, so the capture is well-formed whenever its reader gives up. */
+static unsigned int count_that_fit(const struct pcap_port *file, struct rte_mbuf **mbufs,
+				   unsigned int count)
+{
+	size_t room = pipe_room(fileno(file->output), RECORD_HEADER_BYTES + mbufs[0]->data_len);
+	size_t needed = 0;
+
+	for (unsigned int i = 0; i < count; i++) {
+		needed += RECORD_HEADER_BYTES + mbufs[i]->data_len;
+		if (needed > room)
+			return i;
+	}
+	return count;
+}
+
+/* Once the daemon is stopping no link takes frames in, so the last few may wait for their reader.
+ */
+static unsigned int count_for_pipe(struct pcap_port *file, struct rte_mbuf **mbufs,
+				   unsigned int count)
+{
+	const uint64_t deadline_ms = clock_ms() + STOP_PATIENCE_MS;
+	unsigned int fit;
+
+	while ((fit = count_that_fit(file, mbufs, count)) == 0 && file->port.stopping) {
+		if (clock_ms() >= deadline_ms) {
+			file->write_error = ETIMEDOUT;
+			break;
+		}
+		usleep(STOP_NAP_US);
+	}
+	return fit;
+}
+
 /* Each burst is flushed, so that the file can be read meanwhile, and a loss is counted. */
 static struct port_sent file_transmit(struct port *port, struct rte_mbuf **mbufs,
 				      unsigned int count)
@@ -188,6 +224,8 @@ static struct port_sent file_transmit(struct port *port, struct rte_mbuf **mbufs
 	struct pcap_port *file = (struct pcap_port *)port;
 
 	file_begin(port);
+	if (file->output_is_pipe && !file->write_error && count > 0)
+		count = count_for_pipe(file, mbufs, count);
 	if (file->dumper && !file->write_error) {
 		for (unsigned int i = 0; i < count; i++)
 			write_packet(file, mbufs[i]);
@@ -246,6 +284,7 @@ static bool file_close(struct port *port)
 	if (file->output && fclose(file->output) != 0 && !file->write_error)
 		file->write_error = errno;
 	whole = log_faults(file);
+	pipe_reader_destroy(file->reader);
 	if (file->input)
 		pcap_close(file->input);
 	free(file->input_path);
@@ -254,23 +293,26 @@ static bool file_close(struct port *port)
 	return whole;
 }
 
-static FILE *open_stream(struct port *port, int fd, bool writing)
+static FILE *open_stream(struct pcap_port *file, int fd, bool writing)
 {
-	const char *mode = writing ? "w" : "r";
 	struct stat status;
 
 	if (fstat(fd, &status) != 0 || !S_ISFIFO(status.st_mode))
-		return fdopen(fd, mode);
-	if (!writing)
-		port->wait_fd = fd;
-	return pipe_stream_open(fd, mode, &port->stopping);
+		return fdopen(fd, writing ? "w" : "r");
+	if (writing) {
+		file->output_is_pipe = true;
+		return fcntl(fd, F_SETFL, O_NONBLOCK) == 0 ? fdopen(fd, "w") : NULL;
+	}
+	file->reader = pipe_reader_create(file->frame_room);
+	return file->reader ? pipe_reader_stream(file->reader, fd) : NULL;
 }
 
 /* The locks keep a file from being emptied while it is read, under whatever name. */
-static FILE *open_locked(struct port *port, const char *path, bool writing, struct fault *fault)
+static FILE *open_locked(struct pcap_port *file, const char *path, bool writing,
+			 struct fault *fault)
 {
 	int fd = open(path, O_CLOEXEC | (writing ? O_WRONLY | O_CREAT : O_RDONLY), 0666);
-	FILE *stream = fd < 0 ? NULL : open_stream(port, fd, writing);
+	FILE *stream = fd < 0 ? NULL : open_stream(file, fd, writing);
 
 	if (!stream) {
 		fault_set(fault, "cannot %s %s: %s", writing ? "write" : "read", path,
@@ -293,7 +335,7 @@ static FILE *open_locked(struct port *port, const char *path, bool writing, stru
 static bool open_input(struct pcap_port *file, const char *path, struct fault *fault)
 {
 	char error[PCAP_ERRBUF_SIZE];
-	FILE *stream = open_locked(&file->port, path, false, fault);
+	FILE *stream = open_locked(file, path, false, fault);
 
 	if (!stream)
 		return false;
@@ -309,13 +351,18 @@ static bool open_input(struct pcap_port *file, const char *path, struct fault *f
 			"%s has link type %s, not Ethernet; capture on one Ethernet "
 			"interface, as with: tcpdump -i eth0",
 			path, pcap_datalink_val_to_description_or_dlt(pcap_datalink(file->input)));
+	if (file->reader) {
+		if (!pipe_reader_start(file->reader, file->input))
+			return port_limits_refuse_thread(file->port.name, fault);
+		file->port.wait_fd = pipe_reader_fd(file->reader);
+	}
 	file->input_path = strdup(path);
 	return file->input_path || fault_set(fault, "out of memory");
 }
 
 static bool open_output(struct pcap_port *file, const char *path, struct fault *fault)
 {
-	file->output = open_locked(&file->port, path, true, fault);
+	file->output = open_locked(file, path, true, fault);
 	if (!file->output)
 		return false;
 	file->output_path = strdup(path);

@@ -11,6 +11,7 @@
 #include "src/common/clock.h"
 #include "src/common/log.h"
 #include "src/dataplane/port/duty.h"
+#include "src/dataplane/port/limits.h"
 #include "src/dataplane/port/pool.h"
 
 enum {
@@ -152,9 +153,7 @@ bool watch_add(struct port *port, struct fault *fault)
 	if (running)
 		return true;
 	free_watch(watch);
-	return fault_set(fault,
-			 "%s: cannot start a thread; raise `ulimit -u`, or TasksMax under systemd",
-			 port->name);
+	return port_limits_refuse_thread(port->name, fault);
 }
 
 bool watch_remove(struct port *port)
