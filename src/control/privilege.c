@@ -8,8 +8,10 @@
 #include <linux/capability.h>
 #include <pwd.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -145,13 +147,15 @@ static void provide_for_later_ports(const struct config *config)
 	const uint64_t sockets = config->user ? 0 : CAP(DAC_OVERRIDE);
 	/* Without an IOMMU, new buffers in hugepages need their physical addresses. */
 	const uint64_t buffers = eal_uses_physical_addresses() ? CAP(SYS_ADMIN) : 0;
+	/* A named user does not keep the right to open any file for a tap that may never come. */
+	const uint64_t devices = config->user ? CAP(NET_ADMIN) : needs_of_tap();
 
-	for_duty[PORT_DUTY_DEVICES] = needs_of_tap();
+	for_duty[PORT_DUTY_DEVICES] = devices;
 	for_duty[PORT_DUTY_CONNECT] = sockets;
-	for_opening = CAP(NET_RAW) | needs_of_tap() | sockets | buffers;
+	for_opening = CAP(NET_RAW) | devices | sockets | buffers;
 }
 
-static bool may_use_journal(const struct config *config)
+static bool has_static_link(const struct config *config)
 {
 	for (size_t i = 0; i < config->link_count; i++)
 		if (!config->links[i].mka)
@@ -161,9 +165,9 @@ static bool may_use_journal(const struct config *config)
 
 static bool must_override(const struct config *config, const char *later_file)
 {
-	/* Under `user`, become_user() has seen to the journal. */
-	return (!config->user && may_use_journal(config) &&
-		may_not_write_or_make(config->state_dir)) ||
+	/* A reload may bring any site a static key. Under `user`, give_journal() provides for it.
+	 */
+	return (!config->user && may_not_write_or_make(config->state_dir)) ||
 	       (later_file && may_not_write_or_make(later_file));
 }
 
@@ -200,6 +204,49 @@ static uint64_t needs_of_offload(const struct config *config)
 	return 0;
 }
 
+/* A macsecd locks the folder while it has its journal open. */
+static bool is_locked(const char *path)
+{
+	const int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	const bool locked = folder >= 0 && flock(folder, LOCK_SH | LOCK_NB) != 0;
+
+	if (folder >= 0)
+		close(folder);
+	return locked;
+}
+
+/* The folder may have been the user's all along, so a link to some other file is left alone. */
+static void give_journal_file(int folder, uid_t uid, gid_t gid)
+{
+	const int file = openat(folder, "journal", O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct stat status;
+
+	if (file < 0)
+		return;
+	if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1 &&
+	    status.st_uid != uid && fchown(file, uid, gid) != 0)
+		log_warning("cannot change the owner of the journal: %m");
+	close(file);
+}
+
+/*
+ * A site with only MKA opens the journal when a reload brings its first static key, and by then it
+ * is too late to change owners. Such a site may share its state_dir with another daemon, though,
+ * and must not take that one's journal away. @return A descriptor of the folder, or -1.
+ */
+static int give_journal(const struct config *config, uid_t uid, gid_t gid)
+{
+	if (!has_static_link(config) && is_locked(config->state_dir))
+		return -1;
+
+	const int folder = store_give_folder(config->state_dir, uid, gid);
+	struct stat status;
+
+	if (folder >= 0 && fstat(folder, &status) == 0 && status.st_uid == uid)
+		give_journal_file(folder, uid, gid);
+	return folder;
+}
+
 static bool become_user(const struct config *config, struct fault *fault)
 {
 	const struct passwd *user = getpwnam(config->user);
@@ -213,7 +260,7 @@ static bool become_user(const struct config *config, struct fault *fault)
 	if (uid == geteuid())
 		return true;
 
-	int folder = may_use_journal(config) ? store_give_folder(config->state_dir, uid, gid) : -1;
+	int folder = give_journal(config, uid, gid);
 
 	for (const struct port_config *port = config->ports;
 	     port < config->ports + config->port_count; port++)
@@ -229,7 +276,8 @@ static bool become_user(const struct config *config, struct fault *fault)
 	if (!changed)
 		fault_set(fault, "cannot become user %s: %m; start macsecd as root, or remove user",
 			  config->user);
-	else if (folder >= 0 && faccessat(folder, ".", R_OK | W_OK, AT_EACCESS) != 0)
+	else if (folder >= 0 && has_static_link(config) &&
+		 faccessat(folder, ".", R_OK | W_OK, AT_EACCESS) != 0)
 		changed = fault_set(fault,
 				    "user %s cannot write the journal in %s: %m; give state_dir a "
 				    "folder of its own, or let that user write to this one",

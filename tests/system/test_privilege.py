@@ -8,22 +8,31 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from lab import BUILD, Gateway, link, sa, wait_until
+from lab import BUILD, Gateway, link, sa, wait_until, write_pcap
 from lab.memory import threads_of
+from lab.mka import mka_link
 from lab.ports import flags_of, wait_for_log, wait_for_pair
 
-DAC_OVERRIDE, DAC_READ_SEARCH, NET_ADMIN, IPC_LOCK = (1 << bit for bit in (1, 2, 12, 14))
+DAC_OVERRIDE, DAC_READ_SEARCH = 1 << 1, 1 << 2
+NET_ADMIN, NET_RAW, IPC_LOCK = 1 << 12, 1 << 13, 1 << 14
+FOR_LATER_PORTS = NET_ADMIN | NET_RAW
 NOBODY = pwd.getpwnam("nobody")
 
 
-def rights_of(gateway):
-    """The same for every thread. Without IPC_LOCK, which stays if RLIMIT_MEMLOCK cannot rise."""
+def rights_of(gateway, **extra):
+    """The uid, the capabilities kept, and those in effect, which are the same for every thread.
+
+    `extra` gives what threads of a name must have in effect beyond the others. IPC_LOCK is left
+    out: it stays if RLIMIT_MEMLOCK cannot rise.
+    """
     found = set()
     for thread in threads_of(gateway.process.pid):
         status = dict(line.split(":", 1) for line in (thread / "status").read_text().splitlines())
         sets = [int(status[f"Cap{name}"], 16) & ~IPC_LOCK for name in ("Prm", "Eff", "Bnd", "Amb")]
         assert sets[2:] == [0, 0] and int(status["NoNewPrivs"]) == 1
-        found.add((*{int(uid) for uid in status["Uid"].split()}, *sets[:2]))
+        own = extra.get(status["Name"].strip(), 0)
+        assert sets[1] & own == own
+        found.add((*{int(uid) for uid in status["Uid"].split()}, sets[0], sets[1] & ~own))
     [rights] = found
     return rights
 
@@ -51,7 +60,7 @@ def check_that_it_still_works(pair):
 def test_root_keeps_only_what_ports_and_reloads_need(pair):
     pair.a.daemon["workers"] = [0, 1]
     pair.start()
-    assert rights_of(pair.a) == (0, NET_ADMIN | DAC_READ_SEARCH, NET_ADMIN)
+    assert rights_of(pair.a) == (0, FOR_LATER_PORTS | DAC_OVERRIDE | DAC_READ_SEARCH, NET_ADMIN)
     use_key_file(pair.a, "wan a", owner=1234)
     check_that_it_still_works(pair)
 
@@ -60,7 +69,7 @@ def test_root_in_a_container_still_reads_another_users_key(pair):
     use_key_file(pair.a, "wan a", owner=1234)
     pair.namespace.prefix += ["setpriv", "--bounding-set=-dac_read_search"]
     pair.start()
-    assert rights_of(pair.a) == (0, NET_ADMIN | DAC_OVERRIDE, NET_ADMIN)
+    assert rights_of(pair.a) == (0, FOR_LATER_PORTS | DAC_OVERRIDE, NET_ADMIN)
     check_that_it_still_works(pair)
 
 
@@ -78,7 +87,7 @@ def test_a_user_whose_files_are_roots_can_still_reload_and_is_told_the_cost(pair
     pair.a.stop()
     pair.a.daemon["user"] = "nobody"
     pair.a.start()
-    assert rights_of(pair.a) == (NOBODY.pw_uid, NET_ADMIN | DAC_READ_SEARCH, NET_ADMIN)
+    assert rights_of(pair.a) == (NOBODY.pw_uid, FOR_LATER_PORTS | DAC_READ_SEARCH, NET_ADMIN)
     assert f"user nobody cannot read {pair.a.site}" in pair.a.log
     assert Path(f"/proc/{pair.a.process.pid}/mem").stat().st_uid == 0, "it can be dumped"
     check_that_it_still_works(pair)
@@ -89,13 +98,17 @@ def test_a_user_whose_files_are_roots_can_still_reload_and_is_told_the_cost(pair
 
 @pytest.fixture
 def public_folder():
+    if os.geteuid() != 0:
+        pytest.skip("changing user needs root")
     folder = Path(tempfile.mkdtemp())
     folder.chmod(0o755)
     yield folder
     shutil.rmtree(folder)
 
 
-def test_a_user_with_files_of_its_own_keeps_nothing(public_folder, namespace, cleanup):
+def test_a_user_with_files_of_its_own_keeps_only_what_later_ports_need(
+    public_folder, namespace, cleanup
+):
     namespace.veth("wan", "far", mtu=1540)
     ports = {"clear": {"memif": "lan.sock", "role": "server"}, "secure": {"iface": "wan"}}
     gateway = Gateway(public_folder, link(**ports), namespace, user="nobody")
@@ -104,7 +117,7 @@ def test_a_user_with_files_of_its_own_keeps_nothing(public_folder, namespace, cl
     os.chown(gateway.site, NOBODY.pw_uid, -1)
     cleanup.callback(os.umask, os.umask(0))
     gateway.start()
-    assert rights_of(gateway) == (NOBODY.pw_uid, 0, 0)
+    assert rights_of(gateway, ports=NET_ADMIN) == (NOBODY.pw_uid, FOR_LATER_PORTS, 0)
     assert (public_folder / "lan.sock").stat().st_mode & 0o777 == 0o600
     assert (public_folder / "lan.sock").stat().st_uid == NOBODY.pw_uid
     use_key_file(gateway, "next", owner=NOBODY.pw_uid)
@@ -115,6 +128,86 @@ def test_a_user_with_files_of_its_own_keeps_nothing(public_folder, namespace, cl
     use_key_file(gateway, "next", owner=NOBODY.pw_uid)
     assert "changing user needs a restart" in gateway.reload(check=False).stderr
     gateway.stop()
+
+
+def test_root_has_in_effect_only_what_each_thread_uses(namespace, new_gateway):
+    table = link(clear={"memif": "a.sock"}, secure={"memif": "b.sock"})
+    gateway = new_gateway("a", table, namespace).start()
+    kept = FOR_LATER_PORTS | DAC_OVERRIDE | DAC_READ_SEARCH
+    assert rights_of(gateway, ports=NET_ADMIN) == (0, kept, DAC_OVERRIDE)
+    assert "CAP_DAC_OVERRIDE CAP_DAC_READ_SEARCH CAP_NET_ADMIN CAP_NET_RAW" in gateway.log
+    gateway.reload()
+    assert rights_of(gateway, ports=NET_ADMIN) == (0, kept, DAC_OVERRIDE)
+
+
+def test_a_daemon_on_files_keeps_nothing_for_later_ports(namespace, new_gateway):
+    table = link(clear={"pcap_in": "in.pcap"}, secure={"pcap_out": "out.pcap"})
+    gateway = new_gateway("a", table, namespace)
+    os.mkfifo(gateway.folder / "in.pcap")
+    write_pcap(gateway.folder / "empty.pcap", [])
+    with open(gateway.folder / "in.pcap", "r+b", buffering=0) as pipe:
+        pipe.write((gateway.folder / "empty.pcap").read_bytes())
+        assert rights_of(gateway.start()) == (0, DAC_READ_SEARCH, 0)
+
+
+def test_a_daemon_can_do_without_the_rights_for_later_ports(namespace, new_gateway):
+    namespace.prefix += ["setpriv", "--bounding-set=-net_raw,-net_admin,-dac_override"]
+    ports = {side: {"memif": f"{side}.sock", "role": "server"} for side in ("clear", "secure")}
+    gateway = new_gateway("a", link(**ports), namespace).start()
+    assert rights_of(gateway) == (0, DAC_READ_SEARCH, 0)
+
+
+@pytest.fixture
+def new_public_gateway(public_folder, cleanup):
+    """Makes gateways on memif ports, which share a state_dir that every user can reach."""
+
+    def make(name, table, **daemon):
+        ports = {side: {"memif": f"{side}.sock"} for side in ("clear", "secure")}
+        gateway = Gateway(public_folder / name, table | ports, **daemon)
+        gateway.state_dir = gateway.daemon["state_dir"] = public_folder / "state"
+        cleanup.callback(gateway.kill)
+        return gateway
+
+    return make
+
+
+@pytest.mark.parametrize("user", [None, "nobody"])
+@pytest.mark.parametrize("earlier_owner", [None, 0, 1234])
+def test_the_first_static_key_may_come_by_reload(new_public_gateway, user, earlier_owner):
+    if earlier_owner is not None:
+        earlier = new_public_gateway("earlier", link(name="old"))
+        earlier.start().stop()
+        for path in earlier.state_dir, earlier.state_dir / "journal":
+            os.chown(path, earlier_owner, earlier_owner)
+    gateway = new_public_gateway("a", mka_link(), user=user).start()
+    gateway.links = [link(clear=gateway.link["clear"], secure=gateway.link["secure"])]
+    gateway.reload()
+    assert (gateway.state_dir / "journal").stat().st_uid == (NOBODY.pw_uid if user else 0)
+    assert ("looks like a first start" in gateway.log) == (earlier_owner is None)
+    gateway.stop()
+
+
+def test_a_daemon_with_only_mka_leaves_anothers_journal_alone(new_public_gateway):
+    other = new_public_gateway("other", link()).start()
+    new_public_gateway("a", mka_link(), user="nobody").start()
+    assert other.state_dir.stat().st_uid == (other.state_dir / "journal").stat().st_uid == 0
+
+
+def test_a_daemon_with_only_mka_starts_without_a_folder_of_its_own(new_public_gateway):
+    gateway = new_public_gateway("a", mka_link(), user="nobody")
+    gateway.daemon["state_dir"] = gateway.folder
+    gateway.start().stop()
+    assert gateway.folder.stat().st_uid == 0
+
+
+@pytest.mark.parametrize("make_link", [os.link, os.symlink])
+def test_a_link_named_journal_gives_no_other_file_away(new_public_gateway, make_link):
+    gateway = new_public_gateway("a", mka_link(), user="nobody")
+    (gateway.folder / "precious").touch()
+    gateway.state_dir.mkdir()
+    make_link(gateway.folder / "precious", gateway.state_dir / "journal")
+    gateway.start()
+    assert (gateway.folder / "precious").stat().st_uid == 0
 
 
 @pytest.mark.parametrize("kind", ["tap", "xdp"])
