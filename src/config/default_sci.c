@@ -68,8 +68,7 @@ static uint16_t running_number(const struct config *running, const struct link_c
 	return was->tx.sci;
 }
 
-/* Each pass serves a weaker claim than the one before. @p open is the port in @p running, if any.
- */
+/* Each pass serves a weaker claim than the last. @p open is the port in @p running, if any. */
 static void renumber(const struct config *running, const struct port_config *open,
 		     struct port_links port)
 {

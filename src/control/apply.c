@@ -124,6 +124,7 @@ static void commit(struct plan *plan, bool now)
 	swap_lists(plan);
 	if (plan->wiring && plan->paused_count > 0)
 		site_await_workers(site, UINT64_MAX);
+	site_set_reloading(site, false);
 	resume_links(site);
 
 	choose_counting_links(site, plan->ports, former_port_count);
@@ -137,10 +138,15 @@ static void commit(struct plan *plan, bool now)
 bool apply_config(struct site *site, struct config *config, bool now, struct fault *fault)
 {
 	struct plan plan = {.site = site, .config = config};
+
+	site_set_reloading(site, true);
+
 	const bool prepared = plan_prepare(&plan, now, fault);
 
 	if (prepared)
 		commit(&plan, now);
+	else
+		site_set_reloading(site, false);
 	plan_clear(&plan);
 	return prepared;
 }

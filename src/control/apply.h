@@ -1,5 +1,4 @@
-/* Brings a site from one configuration to the next: all of it or none. The first is no exception.
- */
+/* Brings a site to its first configuration, or to the next: all of it or none. */
 #ifndef MACSECD_CONTROL_APPLY_H
 #define MACSECD_CONTROL_APPLY_H
 

@@ -165,8 +165,7 @@ static bool has_static_link(const struct config *config)
 
 static bool must_override(const struct config *config, const char *later_file)
 {
-	/* A reload may bring any site a static key. Under `user`, give_journal() provides for it.
-	 */
+	/* A reload may bring any site a static key. Under `user`, see give_journal(). */
 	return (!config->user && may_not_write_or_make(config->state_dir)) ||
 	       (later_file && may_not_write_or_make(later_file));
 }

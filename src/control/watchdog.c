@@ -14,8 +14,7 @@
 
 /* The service file's WatchdogSec, 30 s, only begins to run out once one of these has passed. */
 enum {
-	/* Longer than a sleeping worker sleeps, than a frame waits, and than a supervisor's tick.
-	 */
+	/* Longer than a sleeping worker sleeps, a frame waits, or the supervisor ticks. */
 	PERIOD_MS = 500,
 	/* A reload may wait for the journal twice, and each write may take two steps of 5 s. */
 	CONTROL_PATIENCE_MS = 20000,

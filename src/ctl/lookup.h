@@ -1,5 +1,4 @@
-/* Finding at one end of a link an SA or a CAK of the other end. Each gives NULL if there is none.
- */
+/* Finding at one end of a link an SA or a CAK of the other end. NULL means none. */
 #ifndef MACSECD_CTL_LOOKUP_H
 #define MACSECD_CTL_LOOKUP_H
 

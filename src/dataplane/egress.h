@@ -11,8 +11,9 @@
 struct egress {
 	_Alignas(RTE_CACHE_LINE_SIZE) struct port *port;
 	struct trylock lock;
-	atomic_bool full; /**< The port left some of the last frames that it was offered. */
-	uint64_t refused; /**< Frames turned away. Read it with shared_read(). */
+	atomic_bool full;   /**< The port left some of the last frames that it was offered. */
+	atomic_uint parked; /**< Bursts that are bound for it, at any ingress. */
+	uint64_t refused;   /**< Frames turned away. Read it with shared_read(). */
 
 	struct mkpdu_queue mkpdus;
 	_Atomic(struct rte_mbuf *) urgent; /**< An MKPDU that the port has not taken yet. */
@@ -28,8 +29,7 @@ void egress_init(struct egress *egress, struct port *port, bool shared);
 
 void egress_clear(struct egress *egress);
 
-/** Queues a whole frame, to go ahead of data. Any thread but a worker. False if there is no room.
- */
+/** Queues a whole frame, to go ahead of data. Not for workers. False if there is no room. */
 bool egress_queue_mkpdu(struct egress *egress, const uint8_t *frame, size_t length);
 
 /** With the lock held: sends any MKPDUs, then @p mbufs. @return What became of @p mbufs. */

@@ -136,7 +136,8 @@ struct resync_sample *dataplane_resync_sample(struct link_handle *link)
 
 bool dataplane_reserve_mkpdus(struct link_handle *link, unsigned int count)
 {
-	const size_t links = link->dataplane->link_count;
+	/* A new link is not among these yet, and thousands more may be coming with it. */
+	const size_t links = link->latest ? link->dataplane->link_count : 0;
 
 	return mkpdu_queue_reserve(&link->mkpdus, RTE_MAX(count, links ? SPARE_MKPDUS / links : 0));
 }

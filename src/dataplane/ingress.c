@@ -67,8 +67,7 @@ enum ingress_state ingress_poll(struct ingress *ingress, unsigned int worker,
 		trylock_release(&ingress->releasing);
 	}
 
-	/* No burst is left behind: a worker that sees one unfinished stays awake, and comes back.
-	 */
+	/* No burst is left behind: a worker that sees one unfinished stays awake. */
 	return state == INGRESS_IDLE && ingress->finished != ingress->pulled ? INGRESS_WAITING
 									     : state;
 }

@@ -66,6 +66,7 @@ struct ingress {
 	atomic_bool drained;        /**< Its file has ended, and the last frame is in a burst. */
 	uint64_t no_link;           /**< Frames that no path takes. */
 	uint64_t classifier_serial; /**< Of the one that chose the paths in these two lists. */
+	uint64_t crowded_since;     /**< When it first stopped for a full exit: a TSC, or 0. */
 	struct frame_list received;
 	struct frame_list unleased;
 

@@ -41,9 +41,8 @@ struct wiring {
 struct reclaim {
 	_Atomic(struct retired *) queued; /**< Retired since the present grace period began. */
 	struct retired *in_grace;
-	struct retired *due; /**< Past their grace period. */
-	struct retired
-		*in_use; /**< Likewise, but a parked burst or a crypto device still has them. */
+	struct retired *due;    /**< Past their grace period. */
+	struct retired *in_use; /**< Likewise, but a parked burst or a device has them. */
 	uint64_t token;
 	bool readers_left;
 	/* Grace periods, counted from the start. */

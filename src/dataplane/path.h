@@ -21,10 +21,9 @@ struct path {
 	struct egress *egress;
 	_Atomic(const struct classifier *) *clear_links; /**< Inbound: those of the clear port. */
 
-	/* The two times are readings of the time-stamp counter, or 0. */
-	uint64_t leaseless_since;
-	uint64_t crowded_since; /**< When it had parked as many bursts as it may. */
-	atomic_uint parked;     /**< Its bursts that wait for a device or the exit. */
+	uint64_t leaseless_since;      /**< A reading of the time-stamp counter (TSC), or 0. */
+	atomic_uint parked;            /**< Its bursts that wait for a device or the exit. */
+	_Atomic uint64_t device_since; /**< When the oldest that waits for a device was parked. */
 
 	/* Bursts commit one at a time, so these have a single writer however many workers run. */
 	_Alignas(RTE_CACHE_LINE_SIZE) struct macsec_counters counters;
@@ -73,7 +72,7 @@ struct burst {
 	bool may_park;         /**< Otherwise it goes to no device, and waits for no exit. */
 	bool committed;
 	uint64_t number;    /**< Its place among the bursts of its ingress. */
-	uint64_t parked_at; /**< A TSC. */
+	uint64_t parked_at; /**< A TSC, or 0. */
 
 	/* From burst_ready() on, mbufs holds only the frames that leave. */
 	unsigned int leaving;

@@ -22,8 +22,7 @@ static inline unsigned int port_frames_in_flight(unsigned int workers)
 /** The frames that a port did not take are still the caller's. */
 struct port_sent {
 	unsigned int count;
-	bool refused; /**< The next frame was turned away, rather than kept waiting by a full queue.
-		       */
+	bool refused; /**< The next frame was turned away, and not merely kept waiting. */
 };
 
 /** Each has one writer at a time: the thread that receives, or the one that transmits. */

@@ -88,26 +88,39 @@ static bool waits_for_lease(const struct ingress *ingress, struct path *path, un
 }
 
 /*
- * Whether to stop pulling while a path can park no more, so that the port's own queue holds the
- * frames instead. That is fair only if no other link could go on meanwhile. And a slow exit gets
- * it only briefly, or the MKPDUs in that queue would be lost along with the data.
+ * A path may park as many bursts as would still be free, and the paths to one exit three times as
+ * many. So whatever waits, some room is left for the others.
  */
-static bool may_stop_for(const struct ingress *ingress, const struct classifier *classifier,
-			 struct path *path)
+static bool has_parking(const struct ingress *ingress, const struct path *path)
+{
+	const int parked = (int)ingress->parked_count, free = INGRESS_PARKING - parked;
+
+	return parked == 0 ||
+	       ((int)path->parked < free && RTE_MIN((int)path->egress->parked, parked) < 3 * free);
+}
+
+/*
+ * Whether to stop pulling while a path can park no more, so that the port's own queue holds the
+ * frames instead. A device gets that while it keeps up, or if the port has no other link. An exit
+ * gets it if no link has another, and only briefly, or MKPDUs would be lost along with the data.
+ */
+static bool may_stop_for(struct ingress *ingress, const struct classifier *classifier,
+			 const struct path *path)
 {
 	if (ingress_can_wait_for_ever(ingress))
 		return true;
 	if (!path->egress->full)
-		return classifier->link_count == 1;
+		return classifier->link_count == 1 ||
+		       (path->parked > 0 && !is_longer_ago(path->device_since, DEVICE_HOLDUP_MS));
 	if (!classifier->one_exit)
 		return false;
-	if (path->crowded_since == 0)
-		path->crowded_since = rte_rdtsc();
-	return !is_longer_ago(path->crowded_since, EXIT_PATIENCE_MS);
+	if (ingress->crowded_since == 0)
+		ingress->crowded_since = rte_rdtsc();
+	return !is_longer_ago(ingress->crowded_since, EXIT_PATIENCE_MS);
 }
 
 /* @return false if the frames should stay where they are for now. */
-static bool begin_burst(const struct ingress *ingress, const struct classifier *classifier,
+static bool begin_burst(struct ingress *ingress, const struct classifier *classifier,
 			struct burst *burst, struct path *path)
 {
 	burst->path = path;
@@ -115,11 +128,10 @@ static bool begin_burst(const struct ingress *ingress, const struct classifier *
 	if (unlikely(!burst->policy))
 		return true;
 	/* An exit that has caught up gets its patience back. */
-	if (unlikely(path->crowded_since != 0) && path->parked == 0 && !path->egress->full)
-		path->crowded_since = 0;
-	/* A path may park as many bursts as would still be free, so some room is left for others.
-	 */
-	burst->may_park = path->parked + ingress->parked_count < INGRESS_PARKING;
+	if (unlikely(ingress->crowded_since != 0) && ingress->parked_count == 0 &&
+	    !path->egress->full)
+		ingress->crowded_since = 0;
+	burst->may_park = has_parking(ingress, path);
 	return burst->may_park || !may_stop_for(ingress, classifier, path);
 }
 
@@ -164,8 +176,7 @@ static enum ingress_state fill(struct ingress *ingress, struct burst *burst)
 
 	burst->count = 0;
 
-	/* Frames that were set aside go first: with a lease by now, or to be dropped without one.
-	 */
+	/* Frames that were set aside go first: with a lease by now, or to be dropped. */
 	if (unlikely(unleased->count > 0)) {
 		bool full = unleased->count > FRAME_LIST_MAX - MACSEC_BURST_MAX;
 		bool holds_up_others =
@@ -231,6 +242,7 @@ enum ingress_state ingress_pull(struct ingress *ingress, struct slot **filled)
 	}
 	burst->number = number;
 	burst->committed = false;
+	burst->parked_at = 0;
 	atomic_store_explicit(&burst->on_device, 0, memory_order_relaxed);
 	if (ingress->direction->pull)
 		ingress->direction->pull(burst);

@@ -1,8 +1,9 @@
 /*
  * The way out of the ring: commits, sends and counts each burst, or parks it. See ingress.h.
  *
- * Order matters only within a path. A burst is committed after those of its path that came before
- * it, and is sent after them too, but it may pass the parked bursts of any other path.
+ * A burst is committed after the earlier ones of its path, and is sent after those that already
+ * wait for its exit. So a path keeps its order, and a full exit is tried once in a round however
+ * many links it has. A burst passes all other parked bursts.
  */
 #include "src/dataplane/burst.h"
 #include "src/dataplane/ingress.h"
@@ -14,31 +15,39 @@ enum progress {
 	EGRESS_BUSY, /* Another worker is sending on that port, and will soon have finished. */
 };
 
-/* The last of the first @p count parked bursts that takes @p path, or NULL. */
-static const struct burst *last_parked(const struct ingress *ingress, unsigned int count,
-				       const struct path *path)
+/* Whether the burst's next step must follow one of the first @p older parked bursts. */
+static bool is_behind(const struct ingress *ingress, unsigned int older, const struct burst *burst)
 {
-	while (count-- > 0)
-		if (ingress->parked[count]->path == path)
-			return ingress->parked[count];
-	return NULL;
+	for (unsigned int i = 0; i < older; i++) {
+		const struct burst *other = ingress->parked[i];
+
+		if (other->committed == burst->committed &&
+		    (burst->committed ? other->path->egress == burst->path->egress
+				      : other->path == burst->path))
+			return true;
+	}
+	return false;
 }
 
-/* Takes a burst as far as it can go. @p ahead is the one that it must not pass, or NULL. */
+/* Takes a burst as far as it can go. The first @p older parked bursts came before it. */
 static inline enum progress advance(struct ingress *ingress, struct burst *burst,
-				    const struct burst *ahead)
+				    unsigned int older)
 {
 	struct egress *egress = burst->path->egress;
 
 	if (!burst->committed) {
-		if (burst->on_device > 0 || (ahead && !ahead->committed))
+		if (is_behind(ingress, older, burst))
 			return WAITING;
+		if (burst->on_device > 0) {
+			burst->path->device_since = burst->parked_at ?: rte_rdtsc();
+			return WAITING;
+		}
 		ingress->direction->commit(burst);
 		burst->committed = true;
 	}
 	if (burst->leaving == 0)
 		return SENT;
-	if (ahead)
+	if (is_behind(ingress, older, burst))
 		return WAITING;
 	if (!trylock_take(&egress->lock))
 		return EGRESS_BUSY;
@@ -60,6 +69,7 @@ static void park(struct ingress *ingress, struct slot *slot)
 
 	burst->parked_at = rte_rdtsc();
 	burst->policy->parked++;
+	burst->path->egress->parked++;
 	burst->path->parked++;
 	if (!burst->committed && ingress->first_uncommitted == UINT64_MAX)
 		ingress->first_uncommitted = burst->number;
@@ -67,12 +77,13 @@ static void park(struct ingress *ingress, struct slot *slot)
 	slot->burst = ingress->spares[--ingress->spare_count];
 }
 
-/* The two counts fall last, because the policy and the link may be freed once they reach 0. */
+/* The counts fall last, because the policy, the link and its ports may go once they reach 0. */
 static void unpark(struct ingress *ingress, struct burst *burst)
 {
 	finish(ingress, burst);
 	ingress->spares[ingress->spare_count++] = burst;
 	burst->policy->parked--;
+	burst->path->egress->parked--;
 	burst->path->parked--;
 }
 
@@ -90,9 +101,8 @@ static bool retry_parked(struct ingress *ingress)
 
 	for (unsigned int i = 0; i < count; i++) {
 		struct burst *burst = ingress->parked[i];
-		const struct burst *ahead = last_parked(ingress, kept, burst->path);
-		enum progress progress = advance(ingress, burst, ahead);
-		bool waits_for_exit = progress == WAITING && burst->committed && !ahead;
+		enum progress progress = advance(ingress, burst, kept);
+		bool waits_for_exit = progress == WAITING && burst->committed;
 
 		if (progress == SENT || (waits_for_exit && has_waited_enough(ingress, burst))) {
 			unpark(ingress, burst);
@@ -121,8 +131,7 @@ static void drop_for_want_of_room(struct ingress *ingress, struct burst *burst)
 static bool release_slot(struct ingress *ingress, struct slot *slot)
 {
 	struct burst *burst = slot->burst;
-	enum progress progress =
-		advance(ingress, burst, last_parked(ingress, ingress->parked_count, burst->path));
+	enum progress progress = advance(ingress, burst, ingress->parked_count);
 
 	if (progress == EGRESS_BUSY)
 		return false;

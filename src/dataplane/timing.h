@@ -11,8 +11,9 @@ enum {
 	LEASE_PATIENCE_MS = 50,
 	/** For a crypto device, which normally takes microseconds. */
 	DEVICE_PATIENCE_MS = 100,
-	/** An MKPDU that the port turns away: long enough for one full frame to leave at 64 kb/s.
-	 */
+	/** How much of that the port's other links may have to wait too. */
+	DEVICE_HOLDUP_MS = 1,
+	/** An MKPDU that the port turns away: one full frame takes this long at 64 kb/s. */
 	MKPDU_PATIENCE_MS = 200,
 };
 

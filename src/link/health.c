@@ -42,7 +42,7 @@ static void follow_secure_mtu(struct link *link)
 				 settings->max_frame_bytes != link_max_frame_bytes(&link->setup);
 	struct fault fault;
 
-	if (!mtu_changed && !link->outdated)
+	if ((!mtu_changed && !link->outdated) || link->services->reloading)
 		return;
 	if (!link_republish(link, &fault))
 		log_error("%s", fault.text);

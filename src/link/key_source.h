@@ -1,5 +1,4 @@
-/* Where a link's SAs come from: static_keys.c, or agreement.c. The link's lock is held throughout.
- */
+/* Where a link's SAs come from: static_keys.c, or agreement.c. The link's lock is held. */
 #ifndef MACSECD_LINK_KEY_SOURCE_H
 #define MACSECD_LINK_KEY_SOURCE_H
 
@@ -50,8 +49,7 @@ struct key_source_type {
 	/** Why the link cannot protect frames, as a constant string; or NULL. */
 	const char *(*trouble)(const struct key_source *source);
 
-	/** Moves to another transmit key. With @p again, it only asks how the last request fares.
-	 */
+	/** Moves to another transmit key. With @p again, it only asks how that fares. */
 	enum rekey_result (*rekey)(struct key_source *source, bool again, struct fault *fault);
 	/** Forgets which PNs have been received. */
 	bool (*reset_rx)(struct key_source *source, struct fault *fault);

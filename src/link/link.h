@@ -21,6 +21,7 @@
 struct link_services {
 	struct dataplane *dataplane;
 	struct journal *_Atomic journal; /**< NULL until there is a static key. */
+	bool reloading;                  /**< See site_set_reloading(). */
 };
 
 /** What a link consists of under one site file. */
@@ -47,6 +48,8 @@ struct link {
 	const char *trouble; /**< Why the link is not secure, or NULL if it is. */
 	uint64_t shared_keys;
 	struct symptoms symptoms;
+
+	struct link *next_busy; /**< The supervisor's. */
 
 	/** Control's: what it counted for ports that it has since left. See link_port.h. */
 	struct port_drops past_drops[2];

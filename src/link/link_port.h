@@ -33,8 +33,7 @@ struct link_port {
 struct link_port *link_port_open(struct dataplane *dataplane, const struct port_config *config,
 				 size_t index, struct fault *fault);
 
-/** For a port that no worker can be using. @return false if a file was not read or written whole.
- */
+/** For a port that no worker can be using. @return As port_close(). */
 bool link_port_close(struct link_port *port);
 
 static inline struct port_status link_port_status(const struct link_port *port)

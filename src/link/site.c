@@ -56,6 +56,13 @@ void site_unlock(struct site *site)
 	pthread_mutex_unlock(&site->lock);
 }
 
+void site_set_reloading(struct site *site, bool reloading)
+{
+	site_lock(site);
+	site->services.reloading = reloading;
+	site_unlock(site);
+}
+
 struct link *site_find_link(const struct site *site, const char *name)
 {
 	const struct link_config *found =

@@ -38,6 +38,12 @@ bool site_clear(struct site *site);
 void site_lock(struct site *site);
 void site_unlock(struct site *site);
 
+/**
+ * While this is set, no link rebuilds its policy for a change of MTU. That would tell the journal
+ * of the old file's static keys again, and one of them may be changing its direction.
+ */
+void site_set_reloading(struct site *site, bool reloading);
+
 /** The link called @p name, or NULL. */
 struct link *site_find_link(const struct site *site, const char *name);
 

@@ -62,36 +62,58 @@ static void take_mkpdus(void *owner)
 	pthread_mutex_unlock(&link->lock);
 }
 
+/* With the link's lock, which it releases. */
+static void check_link(struct supervisor *supervisor, struct link *link)
+{
+	health_check(link);
+	link->setup.clear_port->has_links = true;
+	link->setup.clear_port->needed |=
+		!link->trouble || !link->setup.config->link_loss_forwarding;
+	pthread_mutex_unlock(&link->lock);
+	supervisor->progress++;
+}
+
+/*
+ * Control walks the links in the same order, and slowly, so waiting for one would mean trailing it
+ * through all the rest. A link that is busy is left for the end. @return Whether none was missed.
+ */
+static bool check_links(struct supervisor *supervisor)
+{
+	const struct site *site = supervisor->site;
+	struct link *busy = NULL;
+	bool checked_all = true;
+
+	for (size_t i = 0; i < site->link_count; i++) {
+		struct link *link = site->links[i];
+
+		if (pthread_mutex_trylock(&link->lock) == 0) {
+			check_link(supervisor, link);
+		} else {
+			link->next_busy = busy;
+			busy = link;
+		}
+	}
+	for (; busy; busy = busy->next_busy) {
+		if (lock_link(busy))
+			check_link(supervisor, busy);
+		else
+			checked_all = false;
+	}
+	return checked_all;
+}
+
 /*
  * Loss travels only from the secure side to the clear side, so two gateways cannot hold each other
  * down. A shared port stays up while any of its links needs it.
  */
-static void check_links(struct supervisor *supervisor)
+static void forward_link_loss(const struct site *site, bool checked_all)
 {
-	const struct site *site = supervisor->site;
-	bool checked_all = true;
-
-	for (size_t i = 0; i < site->port_count; i++)
-		site->ports[i]->has_links = site->ports[i]->needed = false;
-	for (size_t i = 0; i < site->link_count; i++) {
-		struct link *link = site->links[i];
-
-		if (!lock_link(link)) {
-			checked_all = false;
-			continue;
-		}
-		health_check(link);
-		link->setup.clear_port->has_links = true;
-		link->setup.clear_port->needed |=
-			!link->trouble || !link->setup.config->link_loss_forwarding;
-		pthread_mutex_unlock(&link->lock);
-		supervisor->progress++;
-	}
 	for (size_t i = 0; i < site->port_count; i++) {
 		struct link_port *port = site->ports[i];
 
 		if (port->needed || (port->has_links && checked_all))
 			port_set_link(port->port, port->needed);
+		port->has_links = port->needed = false;
 	}
 }
 
@@ -151,7 +173,7 @@ static void tick(struct supervisor *supervisor)
 	struct fault fault;
 
 	site_lock(site);
-	check_links(supervisor);
+	forward_link_loss(site, check_links(supervisor));
 	resynchronise(supervisor);
 	site_unlock(site);
 	check_memory(site);

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from lab import BUILD, link, numbered, sequence_of, wait_until, wire_pn
+from lab.faults import preload
 
 PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT, WAIT_FOR_THREADS = 17, 0x4206, 0x4207, 0x40000000
 
@@ -78,7 +79,7 @@ def test_a_transmit_queue_that_stops(pair):
 def test_a_cipher_library_that_fails(pair, shim):
     fault = pair.a.folder / "openssl-fails"
     pair.a.link["kernel"] = "openssl"
-    pair.a.env = {"LD_PRELOAD": str(shim), "FAULT_FOLDER": str(pair.a.folder)}
+    preload(pair.a, shim)
     pair.start()
     fault.touch()
     sent = flood(pair, 10)

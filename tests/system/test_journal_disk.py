@@ -1,14 +1,12 @@
 """The state disk fails, fills or hangs, and the date jumps."""
 
 import contextlib
-import os
 import signal
 import subprocess
-import time
 
 import pytest
 from lab import link, numbered, sa, wait_until, wire_pn
-from lab.mka import await_state, configure_mka
+from lab.faults import preload
 
 FIRST_LEASE = 1 << 18
 
@@ -18,11 +16,7 @@ class Disk:
 
     def __init__(self, gateway, shim, cleanup):
         self.flags, self.mount = gateway.folder, gateway.state_dir
-        gateway.env = {
-            "LD_PRELOAD": str(shim),
-            "FAULT_FOLDER": str(self.flags),
-            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
-        }
+        preload(gateway, shim)
         self.mount.mkdir()
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k", "none", self.mount], check=True)
         cleanup.callback(subprocess.run, ["umount", "--lazy", self.mount], check=True)
@@ -137,22 +131,6 @@ def test_a_hung_disk_does_not_hold_up_a_stop(gateway, disk):
     gateway.process.terminate()
     assert gateway.wait(30) == 1
     assert CAUSES["fsync-stalls"] in gateway.log
-
-
-def test_delay_protection_holds_while_a_hung_disk_holds_up_key_agreement(pair, shim, cleanup):
-    configure_mka(pair, mka={"delay_protect": True})
-    pair.a.links.append(link(name="static", clear={"pcap_out": "1"}, secure={"pcap_out": "2"}))
-    disk = Disk(pair.a, shim, cleanup)
-    await_state("secure", pair.start().a, pair.b)
-    pair.carry(1, backwards=True)
-    disk.spoil("fsync-stalls")
-    pair.a.links[1]["tx"]["sa"].append(sa("a new key", an=1))
-    pair.a.write()
-    pair.a.process.send_signal(signal.SIGHUP)
-    wait_until((pair.a.folder / "stalled").exists)
-    time.sleep(2)
-    pair.host_b.send(numbered(1))
-    assert pair.a.wait_for("InPktsLate")["InPktsOK"] == 1
 
 
 def test_a_crash_in_the_middle_of_a_reloads_write(namespace, gateway, disk):

@@ -5,7 +5,7 @@ import socket
 import struct
 
 import pytest
-from lab import numbered
+from lab import numbered, wait_until
 from lab.frames import ADDRESSES
 from lab.ports import open_tap, port_of, wait_for_log, wait_for_path
 
@@ -130,6 +130,7 @@ def test_a_frame_that_cannot_be_cut_is_counted_and_stops_nothing(pair, cleanup, 
     else:
         tap.write(unfinished(4, UDP, bytes(5000), gso=GSO_UFO, size=1000))
     wait_for_path(TapSource(tap), pair.host_b)
+    wait_until(lambda: pair.a.counters()["OutPktsPortDropped"] >= 1)
     port = port_of(pair.a, "clear")
     assert port["rx_errors"] + port["rx_missed"] >= 1
     assert pair.a.counters()["OutOctetsEncrypted"] == 48 * port["rx_frames"]  # only the probes

@@ -217,10 +217,10 @@ def test_a_bad_file_changes_nothing_and_reads_as_check_does(pair):
 
 def test_a_change_that_needs_a_restart_is_named(pair):
     pair.start()
-    pair.a.link.update(encrypt=False, clear={"iface": "lo"})
+    pair.a.link.update(encrypt=False, clear={"vdev": "net_null0"})
     refusal = pair.a.reload(check=False)
     assert refusal.returncode == 2
-    assert "restart" in refusal.stderr and "clear" in refusal.stderr
+    assert "restart" in refusal.stderr and "net_null0" in refusal.stderr
     assert pair.a.status()["encrypt"]
 
 

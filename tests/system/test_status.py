@@ -5,6 +5,7 @@ import json
 import re
 import signal
 import subprocess
+import time
 
 import pytest
 from lab import BUILD, SCI_A, SCI_B, key_for, link, numbered, run_files, sa, wait_until
@@ -170,13 +171,17 @@ def test_show_gives_what_two_sites_compare_and_no_key(pair):
 
 def test_the_time_to_exhaustion_follows_the_rate(pair):
     pair.start()
+    began = time.monotonic()
     assert pair.a.status()["pn_exhaustion_seconds"] is None
     pair.carry(1000)
+    time.sleep(0.5)
     pair.a.wait_for("OutPktsEncrypted", 1000)
+    least = time.monotonic() - began
     status = pair.a.show()
     assert status["links"][0]["tx"][0]["pns_left"] == str(2**32 - 1 - 1000)
-    expected = 2**32 / (1000 / status["uptime_seconds"])
-    assert status["links"][0]["pn_exhaustion_seconds"] == pytest.approx(expected, rel=0.5)
+    # The rate counts from the link's start, which lies between the daemon's and this test's.
+    seconds = status["links"][0]["pn_exhaustion_seconds"] * 1000 / 2**32
+    assert 0.8 * least < seconds < 1.2 * status["uptime_seconds"]
 
 
 def test_watch_shows_rates_and_ends_with_the_daemon(pair, cleanup):

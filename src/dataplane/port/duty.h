@@ -24,8 +24,7 @@ void port_duty_on_change(bool (*follow)(void));
 /** Changes the calling thread's duty. @return The one that it had. */
 enum port_duty port_duty_take(enum port_duty duty);
 
-/** As thread_start(). On return the thread has its duty, and none of the caller's keys or rights.
- */
+/** As thread_start(). The thread then has its duty, and none of the caller's keys or rights. */
 bool port_duty_start(pthread_t *thread, const char *name, enum port_duty duty,
 		     void *(*body)(void *), void *argument);
 

@@ -312,8 +312,7 @@ static void replace_ring_if_jammed(struct iface_port *iface)
 {
 	struct tpacket_req none = {0};
 
-	/* A stalled worker also makes the ring drop everything, and must not stall this thread too.
-	 */
+	/* A stalled worker also makes the ring drop everything, and must not stall this thread. */
 	if (!gate_try_close(&iface->ring_gate))
 		return;
 	if (!iface->ring || (!filled_slot(iface) &&

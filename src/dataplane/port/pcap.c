@@ -199,8 +199,7 @@ static unsigned int count_that_fit(const struct pcap_port *file, struct rte_mbuf
 	return count;
 }
 
-/* Once the daemon is stopping no link takes frames in, so the last few may wait for their reader.
- */
+/* During a stop no link takes frames in, so the last few may wait for their reader. */
 static unsigned int count_for_pipe(struct pcap_port *file, struct rte_mbuf **mbufs,
 				   unsigned int count)
 {

@@ -10,8 +10,7 @@
 
 enum {
 	HEADER_BYTES = 2 << 20, /* Enough for a pool's ring and its threads' caches. */
-	/* DPDK touches all of an area at once, and takes only so many. So each is a little larger.
-	 */
+	/* DPDK touches all of an area at once, and takes only so many. So they grow. */
 	AREA_STEP_BYTES = 2 * HEADER_BYTES,
 	MOST_AREAS = 48,
 };

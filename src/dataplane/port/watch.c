@@ -1,11 +1,13 @@
 /*
  * A driver call may take seconds, so the only lock held across one is that port's driver_lock.
  * Reading a status, asking for a link, and opening or closing another port all go without it.
+ * One thread at a time visits the ports. If it is stuck in one for a period, another carries on.
  */
 #include "src/dataplane/port/watch.h"
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 
 #include "src/common/clock.h"
@@ -15,15 +17,17 @@
 #include "src/dataplane/port/pool.h"
 
 enum {
-	PERIOD_MS = 100
+	PERIOD_MS = 100,
+	THREADS = 4,
 };
 
 struct port_watch {
 	struct port *port;
 	atomic_bool wanted_down;
 
-	TAILQ_ENTRY(port_watch) place; /* These two are under the queue's lock. */
+	TAILQ_ENTRY(port_watch) place; /* These three are under the queue's lock. */
 	uint64_t due_ms;
+	bool in_visit; /* And so out of the queue. */
 
 	pthread_mutex_t driver_lock;
 	bool told_down; /* What the driver was last told. */
@@ -32,14 +36,17 @@ struct port_watch {
 	struct port_status found;
 };
 
-/* The open ports, in the order in which they are due. The thread runs while there are any. */
+/* The open ports, in the order in which they are due. The threads run while there are any. */
 static struct {
 	pthread_mutex_t lock;
 	TAILQ_HEAD(, port_watch) ports;
+	size_t port_count;
 	pthread_cond_t hurry; /* A port is due at once, or none is left. */
-	const struct port_watch *visiting;
 	pthread_cond_t visit_over;
-	pthread_t thread;
+	uint64_t overdue_ms; /* When the latest visit will count as stuck; 0 once it has ended. */
+	uint64_t next_sweep_ms;
+	size_t thread_count;
+	pthread_t threads[THREADS];
 } queue = {
 	.lock = PTHREAD_MUTEX_INITIALIZER,
 	.ports = TAILQ_HEAD_INITIALIZER(queue.ports),
@@ -77,11 +84,19 @@ static void visit(struct port_watch *watch)
 	pthread_mutex_unlock(&watch->driver_lock);
 }
 
-/* All ports fall due at the same instant, so the thread wakes once in a period. */
-static void put_last(struct port_watch *watch)
+/* All ports fall due at the same instant, so a thread wakes once in a period. */
+static uint64_t next_period_ms(void)
 {
-	watch->due_ms = (clock_ms() / PERIOD_MS + 1) * PERIOD_MS;
-	TAILQ_INSERT_TAIL(&queue.ports, watch, place);
+	return (clock_ms() / PERIOD_MS + 1) * PERIOD_MS;
+}
+
+static void enqueue(struct port_watch *watch, bool urgent)
+{
+	watch->due_ms = urgent ? 0 : next_period_ms();
+	if (urgent)
+		TAILQ_INSERT_HEAD(&queue.ports, watch, place);
+	else
+		TAILQ_INSERT_TAIL(&queue.ports, watch, place);
 }
 
 static void sleep_until(uint64_t due_ms)
@@ -91,35 +106,55 @@ static void sleep_until(uint64_t due_ms)
 	pthread_cond_clockwait(&queue.hurry, &queue.lock, CLOCK_MONOTONIC, &due);
 }
 
-static void *run(void *unused)
+/* With the queue's lock, which it lets go of meanwhile. */
+static void visit_in_turn(struct port_watch *watch, uint64_t now_ms)
 {
-	uint64_t next_sweep_ms = 0;
+	const bool sweep = now_ms >= queue.next_sweep_ms, wanted_down = watch->wanted_down;
+
+	TAILQ_REMOVE(&queue.ports, watch, place);
+	watch->in_visit = true;
+	queue.overdue_ms = now_ms + PERIOD_MS;
+	if (sweep)
+		queue.next_sweep_ms = now_ms + PERIOD_MS;
+	pthread_mutex_unlock(&queue.lock);
+
+	visit(watch);
+	if (sweep)
+		port_pools_sweep();
 
 	pthread_mutex_lock(&queue.lock);
-	for (struct port_watch *watch; (watch = TAILQ_FIRST(&queue.ports));) {
+	queue.overdue_ms = 0;
+	watch->in_visit = false;
+	enqueue(watch, watch->wanted_down != wanted_down);
+	pthread_cond_broadcast(&queue.visit_over);
+}
+
+static void *run(void *unused)
+{
+	pthread_mutex_lock(&queue.lock);
+	while (queue.port_count > 0) {
+		struct port_watch *watch = TAILQ_FIRST(&queue.ports);
+		const uint64_t due_ms =
+			MAX(watch ? watch->due_ms : next_period_ms(), queue.overdue_ms);
 		const uint64_t now_ms = clock_ms();
 
-		if (now_ms < watch->due_ms) {
-			sleep_until(watch->due_ms);
-			continue;
-		}
-		TAILQ_REMOVE(&queue.ports, watch, place);
-		put_last(watch);
-		queue.visiting = watch;
-		pthread_mutex_unlock(&queue.lock);
-
-		visit(watch);
-		if (now_ms >= next_sweep_ms) {
-			port_pools_sweep();
-			next_sweep_ms = now_ms + PERIOD_MS;
-		}
-
-		pthread_mutex_lock(&queue.lock);
-		queue.visiting = NULL;
-		pthread_cond_signal(&queue.visit_over);
+		if (watch && now_ms >= due_ms)
+			visit_in_turn(watch, now_ms);
+		else
+			sleep_until(due_ms);
 	}
 	pthread_mutex_unlock(&queue.lock);
 	return unused;
+}
+
+/* One is enough for as long as every driver answers. */
+static bool start_threads(void)
+{
+	while (queue.thread_count < THREADS &&
+	       port_duty_start(&queue.threads[queue.thread_count], "ports", PORT_DUTY_DEVICES, run,
+			       NULL))
+		queue.thread_count++;
+	return queue.thread_count > 0;
 }
 
 static void free_watch(struct port_watch *watch)
@@ -144,11 +179,12 @@ bool watch_add(struct port *port, struct fault *fault)
 
 	pthread_mutex_lock(&queue.lock);
 
-	const bool running = !TAILQ_EMPTY(&queue.ports) ||
-			     port_duty_start(&queue.thread, "ports", PORT_DUTY_DEVICES, run, NULL);
+	const bool running = queue.port_count > 0 || start_threads();
 
-	if (running)
-		put_last(watch);
+	if (running) {
+		enqueue(watch, false);
+		queue.port_count++;
+	}
 	pthread_mutex_unlock(&queue.lock);
 	if (running)
 		return true;
@@ -161,16 +197,17 @@ bool watch_remove(struct port *port)
 	struct port_watch *watch = port->watch;
 
 	pthread_mutex_lock(&queue.lock);
-	TAILQ_REMOVE(&queue.ports, watch, place);
-	while (queue.visiting == watch)
+	while (watch->in_visit)
 		pthread_cond_wait(&queue.visit_over, &queue.lock);
+	TAILQ_REMOVE(&queue.ports, watch, place);
 
-	const bool was_last = TAILQ_EMPTY(&queue.ports);
+	const bool was_last = --queue.port_count == 0;
 
 	pthread_mutex_unlock(&queue.lock);
 	if (was_last) {
-		pthread_cond_signal(&queue.hurry);
-		pthread_join(queue.thread, NULL);
+		pthread_cond_broadcast(&queue.hurry);
+		while (queue.thread_count > 0)
+			pthread_join(queue.threads[--queue.thread_count], NULL);
 	}
 	free_watch(watch);
 	return was_last;
@@ -212,9 +249,10 @@ void port_set_link(struct port *port, bool up)
 	if (atomic_exchange(&watch->wanted_down, !up) == !up)
 		return;
 	pthread_mutex_lock(&queue.lock);
-	TAILQ_REMOVE(&queue.ports, watch, place);
-	watch->due_ms = 0;
-	TAILQ_INSERT_HEAD(&queue.ports, watch, place);
-	pthread_cond_signal(&queue.hurry);
+	if (!watch->in_visit) {
+		TAILQ_REMOVE(&queue.ports, watch, place);
+		enqueue(watch, true);
+		pthread_cond_signal(&queue.hurry);
+	}
 	pthread_mutex_unlock(&queue.lock);
 }

@@ -1,4 +1,4 @@
-/* The "ports" thread, which refreshes every open port, and the status that it leaves for others. */
+/* The "ports" threads, which refresh every open port, and the status that they leave for others. */
 #ifndef MACSECD_DATAPLANE_PORT_WATCH_H
 #define MACSECD_DATAPLANE_PORT_WATCH_H
 

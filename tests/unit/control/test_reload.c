@@ -99,6 +99,13 @@ TEST(a_ports_drops_are_counted_once_as_its_links_change)
 	assert_int_equal(counter_of(&a, "two", "OutPktsNoLink"), 2);
 }
 
+TEST(links_that_come_together_share_the_spare_room_for_mkpdus)
+{
+	use_links(&a, A_ONE);
+	use_links(&a, A_ONE LINK("2", 2) CAK("2") LINK("3", 3) CAK("3") LINK("4", 4) CAK("4"));
+	assert_int_equal(mkpdu_queue_capacity(&link_of(&a, "4")->handle->mkpdus), 1023 / 4);
+}
+
 TEST(a_port_that_cannot_open_leaves_all_as_it_was)
 {
 	use_links(&a, A_ONE);
@@ -169,6 +176,7 @@ int main(void)
 		GATEWAY_TEST(a_key_takes_its_replay_window_to_another_link),
 		GATEWAY_TEST(a_port_opens_with_its_first_link_and_closes_with_its_last),
 		GATEWAY_TEST(a_ports_drops_are_counted_once_as_its_links_change),
+		GATEWAY_TEST(links_that_come_together_share_the_spare_room_for_mkpdus),
 		GATEWAY_TEST(a_port_that_cannot_open_leaves_all_as_it_was),
 		GATEWAY_TEST(a_dry_run_tells_what_a_reload_then_does),
 		GATEWAY_TEST(what_needs_a_restart_is_named_and_stops_the_rest),

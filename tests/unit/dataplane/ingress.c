@@ -15,6 +15,7 @@
 enum {
 	LINKS = 3,
 	LAN = LINKS, /* Among the ports, after each link's secure port. */
+	CROWD = 40,  /* More links, which some tests add on the first link's secure port. */
 	FEW = 40,
 	MANY = 2500, /* More than an ingress can hold. */
 };
@@ -23,9 +24,9 @@ static struct {
 	struct dataplane *dataplane;
 	struct port_handle *ports[LINKS + 1];
 	struct queue *queues[LINKS + 1];
-	struct link_ports links[LINKS];
-	struct tx_state *states[LINKS];
-	uint32_t offered[LINKS];
+	struct link_ports links[LINKS + CROWD];
+	struct tx_state *states[LINKS + CROWD];
+	uint32_t offered[LINKS + CROWD];
 	bool patience_ended;
 } gateway;
 
@@ -77,10 +78,11 @@ static int set_up(void **unused)
 		gateway.ports[i] = dataplane_port_create(gateway.dataplane, port, config.secure);
 		gateway.queues[i] = queue_connect(port);
 	}
-	for (unsigned int i = 0; i < LINKS; i++) {
-		gateway.links[i] = (struct link_ports){
-			dataplane_link_create(gateway.dataplane, NULL), gateway.ports[LAN],
-			gateway.ports[i], .clear = {.vlan_count = 1, .vlans = {i + 1}}};
+	for (unsigned int i = 0; i < LINKS + CROWD; i++) {
+		gateway.links[i] =
+			(struct link_ports){dataplane_link_create(gateway.dataplane, NULL),
+					    gateway.ports[LAN], gateway.ports[i < LINKS ? i : 0],
+					    .clear = {.vlan_count = 1, .vlans = {i + 1}}};
 		gateway.states[i] = tx_state_create(0);
 		if (i > 0)
 			tx_state_lease(gateway.states[i], UINT64_MAX);
@@ -97,7 +99,7 @@ static int tear_down(void **unused)
 
 	(void)unused;
 	assert_int_equal(rte_mempool_in_use_count(pool), 0);
-	for (unsigned int i = 0; i < LINKS; i++) {
+	for (unsigned int i = 0; i < LINKS + CROWD; i++) {
 		dataplane_link_retire(gateway.links[i].link);
 		tx_state_release(gateway.states[i]);
 	}
@@ -220,6 +222,47 @@ TEST(two_full_exits_leave_the_third_room_to_wait)
 	expect_whole(2);
 }
 
+static void offer_crowd(void)
+{
+	for (unsigned int i = 0; i < MANY; i++)
+		offer(LINKS + i % CROWD);
+	poll_until_still(gateway.dataplane);
+}
+
+TEST(a_crowd_at_one_full_exit_leaves_another_room_to_wait)
+{
+	dataplane_rewire(gateway.dataplane, wiring_create(gateway.links, LINKS + CROWD));
+	gateway.queues[0]->full = true;
+	offer_crowd();
+	gateway.queues[0]->offers_refused = 0;
+	ingress_release(&gateway.ports[LAN]->ingress);
+	assert_int_equal(gateway.queues[0]->offers_refused, 1);
+
+	gateway.queues[2]->full = true;
+	for (unsigned int i = 0; i < FEW; i++)
+		offer(2);
+	poll_until_still(gateway.dataplane);
+	gateway.queues[2]->full = false;
+	poll_after_patience();
+	expect_whole(2);
+}
+
+/* Or the MKPDUs in its queue would wait for every link's patience in turn. */
+TEST(a_port_stops_for_its_only_exit_once_and_not_for_each_link)
+{
+	const struct queue *lan = gateway.queues[LAN];
+
+	dataplane_rewire(gateway.dataplane, wiring_create(&gateway.links[LINKS], CROWD));
+	gateway.queues[0]->full = true;
+	offer_crowd();
+	assert_true(lan->entered < lan->offered);
+
+	gateway.ports[LAN]->ingress.crowded_since -= INT64_MAX / 2;
+	poll_until_still(gateway.dataplane);
+	assert_int_equal(lan->entered, lan->offered);
+	poll_after_patience();
+}
+
 TEST(frames_wait_for_a_lease_while_other_links_go_on)
 {
 	carry_interleaved(FEW);
@@ -330,7 +373,11 @@ static uint16_t give_nothing_back(void *queue, struct rte_crypto_op **operations
 	return 0;
 }
 
-TEST(a_stuck_crypto_device_costs_only_the_frames_that_it_has)
+static struct rte_crypto_fp_ops *driver;
+static dequeue_pkt_burst_t give_back;
+
+/* Gives the first link a crypto device, which keeps its frames until give_back is put back. */
+static struct offload_device *use_silent_device(void)
 {
 	const struct link_config config = {
 		.name = "first",
@@ -342,14 +389,45 @@ TEST(a_stuck_crypto_device_costs_only_the_frames_that_it_has)
 
 	if (!device)
 		fail_msg("%s", fault.text);
-
-	struct rte_crypto_fp_ops *driver =
-		&rte_crypto_fp_ops[rte_cryptodev_get_dev_id(config.offload_device)];
-	const dequeue_pkt_burst_t give_back = driver->dequeue_burst;
-
+	driver = &rte_crypto_fp_ops[rte_cryptodev_get_dev_id(config.offload_device)];
+	give_back = driver->dequeue_burst;
 	lease_first_link();
 	publish(0, device);
 	driver->dequeue_burst = give_nothing_back;
+	return device;
+}
+
+TEST(a_crypto_device_that_takes_a_moment_loses_nothing_on_a_shared_port)
+{
+	use_silent_device();
+	carry_interleaved(MANY);
+	driver->dequeue_burst = give_back;
+	poll_until_still(gateway.dataplane);
+	expect_whole(0);
+	expect_others_whole();
+}
+
+TEST(a_crypto_device_that_takes_longer_holds_up_no_other_link)
+{
+	use_silent_device();
+	carry_interleaved(MANY);
+
+	struct ingress *ingress = &gateway.ports[LAN]->ingress;
+
+	ingress->parked[0]->parked_at -= INT64_MAX / 2;
+	ingress_release(ingress);
+	poll_until_still(gateway.dataplane);
+	expect_others_whole();
+
+	driver->dequeue_burst = give_back;
+	poll_until_still(gateway.dataplane);
+	assert_true(expect_accounted(0, LINK_QUEUE_FULL) > 0);
+}
+
+TEST(a_stuck_crypto_device_costs_only_the_frames_that_it_has)
+{
+	struct offload_device *device = use_silent_device();
+
 	carry_interleaved(FEW);
 	expect_others_whole();
 	assert_false(grace_ends());
@@ -382,6 +460,8 @@ int main(void)
 		CASE(an_exit_that_is_full_for_a_moment_loses_nothing),
 		CASE(an_exit_that_stays_full_costs_only_its_own_link),
 		CASE(two_full_exits_leave_the_third_room_to_wait),
+		CASE(a_crowd_at_one_full_exit_leaves_another_room_to_wait),
+		CASE(a_port_stops_for_its_only_exit_once_and_not_for_each_link),
 		CASE(frames_wait_for_a_lease_while_other_links_go_on),
 		CASE(a_lease_that_never_comes_costs_only_its_own_link),
 		CASE(a_file_waits_for_as_long_as_it_takes),
@@ -389,6 +469,8 @@ int main(void)
 		CASE(frames_that_wait_follow_a_new_wiring),
 		CASE(a_waiting_burst_keeps_its_policy_and_delays_no_grace_period),
 		CASE(a_port_whose_frames_do_not_move_is_stalled),
+		CASE(a_crypto_device_that_takes_a_moment_loses_nothing_on_a_shared_port),
+		CASE(a_crypto_device_that_takes_longer_holds_up_no_other_link),
 		CASE(a_stuck_crypto_device_costs_only_the_frames_that_it_has),
 	};
 	struct fault fault;

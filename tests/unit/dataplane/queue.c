@@ -25,6 +25,7 @@ static unsigned int transmit(void *context, struct rte_mbuf **mbufs, unsigned in
 {
 	struct queue *queue = context;
 
+	queue->offers_refused += queue->full;
 	if (queue->full)
 		return 0;
 	assert_true(queue->left + count <= QUEUE_FRAMES);

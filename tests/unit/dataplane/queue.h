@@ -20,6 +20,7 @@ struct queue {
 	size_t entered; /**< and how many of those the port has received. */
 	size_t left;
 	bool full; /**< The port can send nothing. */
+	size_t offers_refused;
 	struct queued_frame entering[QUEUE_FRAMES];
 	struct queued_frame leaving[QUEUE_FRAMES];
 };
