@@ -15,7 +15,7 @@ struct element {
  * may hold MKPDUs, or be about to get one. Together they are smaller than the newest.
  */
 struct mkpdu_ring {
-	struct mkpdu_ring *older;
+	_Atomic(struct mkpdu_ring *) newer;
 	struct rte_ring ring; /* Last: its elements follow it. */
 };
 
@@ -41,15 +41,16 @@ bool mkpdu_queue_reserve(struct mkpdu_queue *queue, unsigned int count)
 		free(larger);
 		return false;
 	}
-	larger->older = queue->newest;
+	larger->newer = NULL;
+	*(queue->newest ? &queue->newest->newer : &queue->oldest) = larger;
 	queue->newest = larger;
 	return true;
 }
 
 void mkpdu_queue_clear(struct mkpdu_queue *queue)
 {
-	for (struct mkpdu_ring *ring = queue->newest, *older; ring; ring = older) {
-		older = ring->older;
+	for (struct mkpdu_ring *ring = queue->oldest, *newer; ring; ring = newer) {
+		newer = ring->newer;
 		free(ring);
 	}
 }
@@ -72,19 +73,17 @@ bool mkpdu_queue_put(struct mkpdu_queue *queue, const uint8_t *frame, size_t len
 
 size_t mkpdu_queue_take(struct mkpdu_queue *queue, uint8_t *frame)
 {
-	struct rte_ring *oldest = NULL;
-
-	for (struct mkpdu_ring *ring = queue->newest; ring; ring = ring->older)
-		if (!rte_ring_empty(&ring->ring))
-			oldest = &ring->ring;
-	if (!oldest)
+	if (mkpdu_queue_is_empty(queue))
 		return 0;
 
 	struct element element = {0};
 
-	if (rte_ring_sc_dequeue_elem(oldest, &element, sizeof(element)) != 0)
-		return 0;
-	queue->count--;
-	memcpy(frame, element.frame, element.length);
-	return element.length;
+	for (struct mkpdu_ring *ring = queue->oldest; ring; ring = ring->newer) {
+		if (rte_ring_sc_dequeue_elem(&ring->ring, &element, sizeof(element)) == 0) {
+			queue->count--;
+			memcpy(frame, element.frame, element.length);
+			return element.length;
+		}
+	}
+	return 0;
 }

@@ -14,6 +14,7 @@ enum {
 
 /** Zeroed, it has no room. */
 struct mkpdu_queue {
+	_Atomic(struct mkpdu_ring *) oldest;
 	_Atomic(struct mkpdu_ring *) newest;
 	atomic_int count;
 };
