@@ -1,6 +1,7 @@
 /* Starting and stopping, each step in an order that loses nothing if the next one fails. */
 #include "src/control/daemon.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 
@@ -122,6 +123,8 @@ int daemon_run(const char *config_path, struct config *config, const char *summa
 
 	/* Keys have pages of their own, but a core dump would also hold registers and stacks. */
 	prctl(PR_SET_DUMPABLE, 0);
+	/* A large status frees a million small blocks, which glibc merges faster one by one. */
+	mallopt(M_MXFAST, 0);
 	site_init(&daemon.site);
 
 	const bool has_eal = prepare(&daemon, &fault) && eal_start(config, &fault);
