@@ -24,6 +24,9 @@ endif
 add_project_arguments(hardening, language: ['c', 'cpp'])
 add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', language: ['c', 'cpp'])
 
+# A frame's path is many short loops over a burst, in which the loop itself is much of the cost.
+short_loops = ['-funroll-loops', '-falign-loops=32']
+
 # Public headers are <macsec/...>; private ones are named from the top, as "src/secy/secy.h".
 includes = include_directories('include', '.')
 

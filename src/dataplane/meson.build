@@ -23,7 +23,8 @@ dataplane_needs = [common_dep, dpdk, jansson, libpcap, threads]
 
 # DPDK's headers and compiler flags stay in here: users of this get only its libraries.
 dataplane_dep = declare_dependency(
-  link_with: static_library('dataplane', dataplane_sources, dependencies: dataplane_needs),
+  link_with: static_library('dataplane', dataplane_sources, c_args: short_loops,
+                            dependencies: dataplane_needs),
   dependencies: common_dep,
 )
 subdir('harness')

@@ -12,10 +12,11 @@
 #include "src/dataplane/internal.h"
 
 enum {
-	SPIN_US = 20,      /* Frames come in trains, and waking costs about this much. */
-	SHORT_NAP_US = 30, /* For ports that cannot wake us, while traffic is recent; */
-	RECENT_US = 20000, /* and after this much silence, */
-	LONG_NAP_US = 250, /* a nap that keeps an idle core's load to a few percent. */
+	ROUNDS_PER_TIMING = 16, /* Under load, reading the clock costs as much as a short frame. */
+	SPIN_US = 20,           /* Frames come in trains, and waking costs about this much. */
+	SHORT_NAP_US = 30,      /* For ports that cannot wake us, while traffic is recent; */
+	RECENT_US = 20000,      /* and after this much silence, */
+	LONG_NAP_US = 250,      /* a nap that keeps an idle core's load to a few percent. */
 	SLEEP_US = 100000, /* When every port can wake us: only so that the watchdog sees life. */
 };
 
@@ -100,7 +101,7 @@ static void forward_until_stopped(struct worker *worker)
 	const uint64_t cycles_per_us = rte_get_tsc_hz() / 1000000;
 	uint64_t now = rte_rdtsc(), last_work = now;
 	bool woken_for_nothing = false;
-	unsigned int wipes_seen = 0;
+	unsigned int wipes_seen = 0, busy_rounds = 0;
 
 	for (;;) {
 		if (unlikely(dataplane->wipes != wipes_seen)) {
@@ -111,18 +112,26 @@ static void forward_until_stopped(struct worker *worker)
 
 		bool stopping = dataplane->orders.stopping;
 		enum ingress_state state = poll_ports(worker);
-		uint64_t began = now;
 
 		rte_rcu_qsbr_quiescent(dataplane->readers, worker->index);
 		shared_add(&worker->rounds, 1);
+		if (state == INGRESS_WORKED && busy_rounds++ % ROUNDS_PER_TIMING != 0)
+			continue;
+
+		const uint64_t began = now;
+
 		now = rte_rdtsc();
-		if (state == INGRESS_WORKED) {
+		if (state == INGRESS_WORKED || busy_rounds > 1) {
 			shared_add(&worker->busy_cycles, now - began);
 			last_work = now;
 			woken_for_nothing = false;
-		} else if (stopping && state == INGRESS_IDLE) {
+		}
+		if (state == INGRESS_WORKED)
+			continue;
+		busy_rounds = 0;
+		if (stopping && state == INGRESS_IDLE)
 			return;
-		} else if (dataplane->idle_sleep && now - last_work > SPIN_US * cycles_per_us) {
+		if (dataplane->idle_sleep && now - last_work > SPIN_US * cycles_per_us) {
 			/* The socket of an interface that is down is always ready, yet empty. */
 			woken_for_nothing =
 				sleep_once(worker, (now - last_work) / cycles_per_us,

@@ -7,6 +7,7 @@ secy_sources = files(
 macsec_static = static_library(
   'macsec_internal', cipher_sources, secy_sources,
   link_whole: kernel_objects,
+  c_args: short_loops,
   include_directories: includes,
   dependencies: cipher_libraries,
   gnu_symbol_visibility: 'hidden',
