@@ -21,7 +21,7 @@ from lab.trunk import (
 )
 
 SEED = int(os.environ.get("MACSECD_SEED", "1"))
-RELOADS = 1000
+RELOADS = int(os.environ.get("MACSECD_RELOADS", "1000"))
 STEADY = branch("static", 1), branch("agreed", 2, agreed_keys)
 NAMES, VLANS, KEYS = "pqrstu", range(10, 18), range(8)
 NOISE = 0x88B7
