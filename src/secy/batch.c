@@ -41,10 +41,10 @@ static void sort_by_sa(struct batches *batches, struct macsec_frame *frames, uns
 
 void batches_gather(struct batches *batches, struct macsec_frame *frames, unsigned int count)
 {
-	unsigned int alike = 0;
+	const void *const sa = count > 0 ? frames[0].sa : NULL;
+	size_t alike = 0;
 
-	while (alike < count && frames[alike].verdict == MACSEC_PENDING &&
-	       frames[alike].sa == frames[0].sa) {
+	while (alike < count && frames[alike].verdict == MACSEC_PENDING && frames[alike].sa == sa) {
 		batches->frames[alike] = &frames[alike];
 		alike++;
 	}

@@ -56,6 +56,12 @@ static inline bool is_of_kind(const struct macsec_frame *frame, struct kind kind
 	return frame->verdict == kind.verdict && (frame->tci & TCI_ENCRYPTED) == kind.encrypted;
 }
 
+/* Stricter than is_of_kind(), but a single comparison, since the two fields are neighbours. */
+static inline bool is_like(const struct macsec_frame *frame, const struct macsec_frame *model)
+{
+	return (frame->verdict | frame->tci << 8) == (model->verdict | model->tci << 8);
+}
+
 static inline void add_to_tally(struct tally *tally, struct kind kind, uint64_t frames,
 				uint64_t bytes)
 {
@@ -90,13 +96,13 @@ static const struct macsec_frame *count_run(const struct macsec_secy *secy,
 
 	do {
 		const struct sa *sa = frame->sa;
-		uint64_t frames = 0, bytes = 0;
+		const struct macsec_frame *const model = frame;
+		uint64_t bytes = 0;
 
-		do {
-			frames++;
+		do
 			bytes += frame->user_bytes;
-		} while (++frame < end && frame->sa == sa && is_of_kind(frame, kind));
-		add_to_sa(sa, kind, frames, bytes);
+		while (++frame < end && frame->sa == sa && is_like(frame, model));
+		add_to_sa(sa, kind, frame - model, bytes);
 		all_bytes += bytes;
 	} while (frame < end && is_of_kind(frame, kind));
 
