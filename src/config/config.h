@@ -87,8 +87,8 @@ struct link_config {
 	struct attachment_config clear;
 	struct attachment_config secure;
 	uint32_t mtu;
-	struct macsec_settings secy; /**< With its kernel chosen; sci is tx.sci. */
 	bool link_loss_forwarding;
+	struct macsec_settings secy; /**< With its kernel chosen; sci is tx.sci. */
 	size_t bypass_count;
 	uint16_t bypass[CONFIG_MAX_BYPASS];
 	char *offload_device; /**< NULL without offload. */

@@ -202,7 +202,7 @@ static int run(struct site *site, const char *path, const struct request *reques
 	}
 	if (request->command == REQUEST_RELOAD)
 		return reload(site, path, request, answer);
-	if (request->command != REQUEST_SHOW)
+	if (link && request->command != REQUEST_SHOW)
 		return change_link(site, link, request, answer);
 	if (json_object_set_new(answer->parts, "status", status_document(site, link)) == 0)
 		return EXIT_SUCCESS;

@@ -49,8 +49,8 @@ struct command {
 	const char *name;
 	const char *arguments[COMMAND_MAX_ARGUMENTS + 1]; /**< Optional ones last, in [brackets]. */
 	enum option_id options[COMMAND_MAX_OPTIONS + 1];
-	const char *help;
 	bool needs_daemon;
+	const char *help;
 	int (*run)(const struct command_line *line); /**< @return The exit status. */
 };
 

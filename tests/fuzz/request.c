@@ -1,4 +1,5 @@
 /* A control request is understood whole, or refused in words that a reply can carry. */
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -43,7 +43,8 @@ def hang_up(gateway):
 def test_a_slow_exit_loses_only_its_own_links_frames(pair):
     namespace = pair.namespace
     namespace.veth("a-host2", "a-lan2"), namespace.veth("b-host2", "b-lan2")
-    namespace.run(*"tc qdisc add dev b-lan2 root tbf rate 1mbit burst 16k limit 15m".split())
+    slow = ["tbf", "rate", "1mbit", "burst", "16k", "limit", "15m"]
+    namespace.run("tc", "qdisc", "add", "dev", "b-lan2", "root", *slow)
     set_links(pair, STEADY, branch("slow", 2, clear={"iface": "{}-lan2"})).start()
     source, sent = namespace.wire("a-host2"), 0
 

@@ -63,7 +63,7 @@ def mutate(rng, branches):
 
 
 class Noise(threading.Thread):
-    """Feeds every VLAN that a changing link may have, and keeps what the carrier and B's LAN get."""
+    """Feeds every VLAN that a changing link may have; keeps what the carrier and B's LAN get."""
 
     def __init__(self, pair):
         super().__init__()
