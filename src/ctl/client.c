@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -13,7 +14,9 @@
 #include "src/ctl/fail.h"
 
 enum {
-	PATIENCE_SECONDS = 60 /* A daemon that is starting answers once its ports are up. */
+	PATIENCE_SECONDS = 60, /* A daemon that is starting answers once its ports are up. */
+	LONG_REPLY_BYTES = 256 << 10,
+	LOWEST_PRIORITY = 19,
 };
 
 static bool reach(int socket, const char *path, struct fault *fault)
@@ -46,20 +49,19 @@ static bool send_request(int socket, struct client_request request, struct fault
 	       fault_set(fault, "cannot send to macsecd: %m");
 }
 
-static size_t receive(void *buffer, size_t capacity, void *socket)
+/* All of the line is read before any is parsed, since the daemon gives a reply only so long. */
+static json_t *receive_reply(FILE *stream, struct fault *fault)
 {
-	ssize_t length;
+	char *line = NULL;
+	const ssize_t length = getline(&line, &(size_t){0}, stream);
 
-	do
-		length = recv(*(int *)socket, buffer, capacity, 0);
-	while (length < 0 && errno == EINTR);
-	return (size_t)length;
-}
+	/* A crowd of clients that parse a hub's status must not starve its key agreement of CPU. */
+	if (length > LONG_REPLY_BYTES)
+		setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);
 
-static json_t *receive_reply(int socket, struct fault *fault)
-{
-	json_t *reply = json_load_callback(receive, &socket, JSON_DISABLE_EOF_CHECK, NULL);
+	json_t *reply = length > 0 ? json_loadb(line, length, 0, NULL) : NULL;
 
+	free(line);
 	if (json_is_integer(json_object_get(reply, "exit")))
 		return reply;
 	json_decref(reply);
@@ -71,15 +73,18 @@ static json_t *receive_reply(int socket, struct fault *fault)
 static json_t *exchange(const char *socket_path, struct client_request request, struct fault *fault)
 {
 	int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "r");
 	json_t *reply = NULL;
 
-	if (descriptor < 0) {
+	if (!stream) {
 		fault_set(fault, "cannot open a socket: %m");
+		if (descriptor >= 0)
+			close(descriptor);
 		return NULL;
 	}
 	if (reach(descriptor, socket_path, fault) && send_request(descriptor, request, fault))
-		reply = receive_reply(descriptor, fault);
-	close(descriptor);
+		reply = receive_reply(stream, fault);
+	fclose(stream);
 	return reply;
 }
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import socket
 import socketserver
 import subprocess
 import threading
@@ -192,3 +193,26 @@ def test_completion_offers_links(daemon, line, offered):
         text=True,
     )
     assert (result.stdout.strip(), result.stderr) == (offered, "")
+
+
+@pytest.mark.parametrize(("links", "yields"), [(1, False), (5000, True)])
+def test_a_long_reply_is_parsed_at_the_lowest_priority(daemon, links, yields):
+    daemon.replies = [status(*(link(f"l{i}") for i in range(links)))]
+    command = [BUILD.resolve() / "macsecctl", "-s", "s", "show", "--json"]
+    with subprocess.Popen(command, cwd=daemon.folder, stdout=subprocess.PIPE) as client:
+        assert len(json.load(client.stdout)["links"]) == links
+        priority = os.getpriority(os.PRIO_PROCESS, client.pid)
+    assert priority == (19 if yields else os.getpriority(os.PRIO_PROCESS, 0))
+
+
+def test_a_reply_is_read_whole_before_it_is_parsed(daemon):
+    """A client that parsed as it read would hang up at the first byte that is not JSON."""
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(str(daemon.folder / "raw"))
+        server.listen()
+        command = [BUILD.resolve() / "macsecctl", "-s", "raw", "show"]
+        with subprocess.Popen(command, cwd=daemon.folder, stderr=subprocess.DEVNULL) as client:
+            with server.accept()[0] as connection:
+                connection.recv(4096)
+                connection.sendall(b"?" * (4 << 20) + b"\n")
+            assert client.wait() == 1
