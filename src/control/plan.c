@@ -120,7 +120,8 @@ static bool prepare_wiring(struct plan *plan, struct fault *fault)
 	if (!differs)
 		return true;
 
-	struct link_ports *ports = reallocarray(NULL, count, sizeof(*ports));
+	// NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): every site has a link
+	struct link_ports *ports = calloc(count, sizeof(*ports));
 
 	for (size_t i = 0; ports && i < count; i++)
 		ports[i] = link_ports_of(plan->links[i], &plan->changes[i].next);

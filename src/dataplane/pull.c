@@ -147,12 +147,11 @@ static enum ingress_state fill_from(struct ingress *ingress, const struct classi
 
 static void set_aside(struct ingress *ingress, struct path *path)
 {
-	struct frame_list *unleased = &ingress->unleased;
-	unsigned int count =
-		take_frames(&ingress->received, path, &unleased->mbufs[unleased->count]);
+	struct rte_mbuf *mbufs[MACSEC_BURST_MAX];
+	unsigned int count = take_frames(&ingress->received, path, mbufs);
 
-	while (count-- > 0)
-		unleased->paths[unleased->count++] = path;
+	for (unsigned int i = 0; i < count; i++)
+		append(&ingress->unleased, mbufs[i], path);
 }
 
 static unsigned int receive(struct ingress *ingress, struct rte_mbuf **mbufs)

@@ -95,6 +95,15 @@ static bool sleep_once(struct worker *worker, uint64_t idle_us, bool deaf)
 	return false;
 }
 
+/* Adds the time from @p since to the worker's busy time. @return The time now. */
+static uint64_t count_as_busy(struct worker *worker, uint64_t since)
+{
+	const uint64_t now = rte_rdtsc();
+
+	shared_add(&worker->busy_cycles, now - since);
+	return now;
+}
+
 static void forward_until_stopped(struct worker *worker)
 {
 	struct dataplane *dataplane = worker->dataplane;
@@ -115,19 +124,16 @@ static void forward_until_stopped(struct worker *worker)
 
 		rte_rcu_qsbr_quiescent(dataplane->readers, worker->index);
 		shared_add(&worker->rounds, 1);
-		if (state == INGRESS_WORKED && busy_rounds++ % ROUNDS_PER_TIMING != 0)
-			continue;
-
-		const uint64_t began = now;
-
-		now = rte_rdtsc();
-		if (state == INGRESS_WORKED || busy_rounds > 1) {
-			shared_add(&worker->busy_cycles, now - began);
-			last_work = now;
+		if (state == INGRESS_WORKED) {
+			if (busy_rounds++ % ROUNDS_PER_TIMING == 0)
+				now = last_work = count_as_busy(worker, now);
 			woken_for_nothing = false;
-		}
-		if (state == INGRESS_WORKED)
 			continue;
+		}
+		if (busy_rounds > 1) /* Only the first is sure to have been timed. */
+			now = last_work = count_as_busy(worker, now);
+		else
+			now = rte_rdtsc();
 		busy_rounds = 0;
 		if (stopping && state == INGRESS_IDLE)
 			return;

@@ -51,12 +51,7 @@ struct kind {
 	bool recovered;
 };
 
-static inline bool is_of_kind(const struct macsec_frame *frame, struct kind kind)
-{
-	return frame->verdict == kind.verdict && (frame->tci & TCI_ENCRYPTED) == kind.encrypted;
-}
-
-/* Stricter than is_of_kind(), but a single comparison, since the two fields are neighbours. */
+/* Whether two frames are of one kind. The fields are neighbours, so this is one comparison. */
 static inline bool is_like(const struct macsec_frame *frame, const struct macsec_frame *model)
 {
 	return (frame->verdict | frame->tci << 8) == (model->verdict | model->tci << 8);
@@ -96,15 +91,15 @@ static const struct macsec_frame *count_run(const struct macsec_secy *secy,
 
 	do {
 		const struct sa *sa = frame->sa;
-		const struct macsec_frame *const model = frame;
+		const struct macsec_frame *const first_of_sa = frame;
 		uint64_t bytes = 0;
 
 		do
 			bytes += frame->user_bytes;
-		while (++frame < end && frame->sa == sa && is_like(frame, model));
-		add_to_sa(sa, kind, frame - model, bytes);
+		while (++frame < end && frame->sa == sa && is_like(frame, first));
+		add_to_sa(sa, kind, frame - first_of_sa, bytes);
 		all_bytes += bytes;
-	} while (frame < end && is_of_kind(frame, kind));
+	} while (frame < end && is_like(frame, first));
 
 	shared_add(&counters->frames[kind.verdict % MACSEC_VERDICT_LIMIT], frame - first);
 	shared_add(&counters->user_bytes[kind.verdict % MACSEC_VERDICT_LIMIT], all_bytes);
