@@ -1,6 +1,7 @@
 # Each folder declares <folder>_dep, and uses only those before it.
 subdir('secy')
 subdir('common')
+subdir('privacy')
 subdir('journal')
 subdir('mka')
 subdir('config')

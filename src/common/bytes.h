@@ -30,6 +30,18 @@ static inline uint64_t load_be64(const uint8_t *bytes)
 	return be64toh(value);
 }
 
+static inline void store_be16(uint8_t *bytes, uint16_t value)
+{
+	value = htobe16(value);
+	memcpy(bytes, &value, sizeof(value));
+}
+
+static inline void store_be32(uint8_t *bytes, uint32_t value)
+{
+	value = htobe32(value);
+	memcpy(bytes, &value, sizeof(value));
+}
+
 static inline void store_be64(uint8_t *bytes, uint64_t value)
 {
 	value = htobe64(value);

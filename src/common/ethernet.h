@@ -6,6 +6,8 @@
 #include <string.h>
 
 enum {
+	ADDRESS_BYTES = 6,
+	GROUP_ADDRESS_BIT = 0x01, /* In an address's first byte. */
 	SOURCE_AT = 6,
 	ADDRESSES_BYTES = 12,
 	ETHERNET_HEADER_BYTES = 14,

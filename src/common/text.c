@@ -5,6 +5,15 @@
 
 #include <sodium.h>
 
+struct short_text address_text(const uint8_t address[6])
+{
+	struct short_text result;
+
+	snprintf(result.text, sizeof(result.text), "%02x:%02x:%02x:%02x:%02x:%02x", address[0],
+		 address[1], address[2], address[3], address[4], address[5]);
+	return result;
+}
+
 struct short_text sci_text(uint64_t sci)
 {
 	struct short_text result;

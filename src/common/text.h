@@ -17,6 +17,9 @@ struct hex_text {
 /** Up to 32 bytes in hex. */
 struct hex_text hex_text(const uint8_t *bytes, size_t count);
 
+/** As "02:00:00:00:00:0a". */
+struct short_text address_text(const uint8_t address[6]);
+
 /** As "02:00:00:00:00:0a/1". */
 struct short_text sci_text(uint64_t sci);
 

@@ -10,6 +10,7 @@
 
 #include "src/common/fingerprint.h"
 #include "src/config/index.h"
+#include "src/config/setting_text.h"
 
 struct review {
 	void (*note)(void *context, const char *link, const char *text);
@@ -117,16 +118,39 @@ static void compare_port(struct review *review, const struct port_config *was,
 		     role_text(is));
 }
 
-static struct short_text vlan_text(const struct attachment_config *side)
+static void compare_attachments(struct review *review)
 {
-	struct short_text result = {"none"};
+	const struct link_config *was = review->before, *is = review->after;
 
-	if (side->vlan_count == 1)
-		snprintf(result.text, sizeof(result.text), "%u", side->vlans[0]);
-	else if (side->vlan_count == 2)
-		snprintf(result.text, sizeof(result.text), "[%u, %u]", side->vlans[0],
-			 side->vlans[1]);
-	return result;
+	compare_text(review, "the clear vlan", vlan_text(&was->clear).text,
+		     vlan_text(&is->clear).text);
+	compare_text(review, "the secure vlan", vlan_text(&was->secure).text,
+		     vlan_text(&is->secure).text);
+	if (was->clear.vlan_count == is->clear.vlan_count)
+		compare_text(review, "the clear vlan_protocol", vlan_protocol_text(&was->clear),
+			     vlan_protocol_text(&is->clear));
+	if (was->secure.vlan_count == is->secure.vlan_count)
+		compare_text(review, "the secure vlan_protocol", vlan_protocol_text(&was->secure),
+			     vlan_protocol_text(&is->secure));
+	if (was->secure.tunnel && is->secure.tunnel)
+		compare_number(review, "vni", was->secure.vni, is->secure.vni);
+	compare_text(review, "remote", endpoint_text(&was->secure.remote).text,
+		     endpoint_text(&is->secure.remote).text);
+}
+
+static void compare_carrier(struct review *review)
+{
+	const struct carrier_config *was = &review->before->carrier, *is = &review->after->carrier;
+
+	compare_flag(review, "encapsulate", was->encapsulate, is->encapsulate);
+	compare_text(review, "carrier_mtu", carrier_mtu_text(was).text, carrier_mtu_text(is).text);
+	compare_text(review, "peer_address", peer_address_text(was).text,
+		     peer_address_text(is).text);
+	compare_text(review, "privacy", config_privacy_names[was->privacy],
+		     config_privacy_names[is->privacy]);
+	compare_text(review, "rate", rate_text(was->rate).text, rate_text(is->rate).text);
+	compare_text(review, "express", express_text(was->express).text,
+		     express_text(is->express).text);
 }
 
 static void compare_offload(struct review *review)
@@ -296,11 +320,9 @@ static void compare_link(struct review *review, const struct port_config *ports_
 
 	compare_port(review, &ports_before[was->clear.port], &ports_after[is->clear.port]);
 	compare_port(review, &ports_before[was->secure.port], &ports_after[is->secure.port]);
-	compare_text(review, "the clear vlan", vlan_text(&was->clear).text,
-		     vlan_text(&is->clear).text);
-	compare_text(review, "the secure vlan", vlan_text(&was->secure).text,
-		     vlan_text(&is->secure).text);
+	compare_attachments(review);
 	compare_number(review, "mtu", was->mtu, is->mtu);
+	compare_carrier(review);
 	compare_offload(review);
 	compare_settings(review);
 	compare_text(review, "the key source", was->mka ? "MKA" : "static keys",

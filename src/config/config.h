@@ -6,6 +6,10 @@
 
 #include <macsec/secy.h>
 
+#include "src/common/endpoint.h"
+
+#define CONFIG_MAX_RATE UINT64_C(800000000000)
+
 enum {
 	CONFIG_MAX_FILE_BYTES = 16 << 20,
 	CONFIG_MAX_LINES = 500000,
@@ -18,6 +22,9 @@ enum {
 	CONFIG_MAX_RX_SCS = 16384, /**< On one link, like the next. */
 	CONFIG_MAX_CAKS = 64,
 	CONFIG_MAX_MTU = 9000,
+	CONFIG_MIN_CARRIER_MTU = 576,
+	CONFIG_MAX_CARRIER_MTU = 9216,
+	CONFIG_MIN_RATE = 64000,
 	CONFIG_MAX_BYPASS = 16,
 	CONFIG_MAX_VLANS = 2,
 	CONFIG_MAX_CKN_BYTES = 32,
@@ -31,6 +38,7 @@ enum port_kind {
 	PORT_TAP,
 	PORT_MEMIF,
 	PORT_VDEV,
+	PORT_UDP,
 	PORT_PCAP,
 	PORT_MEMORY, /**< For benchmarks; no site file can name it. */
 };
@@ -39,13 +47,16 @@ enum port_kind {
 struct port_config {
 	enum port_kind kind;
 	char *name;    /**< For messages, such as "iface lan0". */
-	char *device;  /**< PCI address, interface, socket or DPDK arguments; NULL for files. */
+	char *device;  /**< PCI address, interface, socket, endpoint or DPDK arguments; NULL for
+			  files. */
 	char *pcap_in; /**< Either file may be NULL. */
 	char *pcap_out;
-	char *identity; /**< Equal for one device in every config, and unique within each. */
+	char *identity;        /**< Equal for one device in every config, and unique within each. */
+	struct endpoint local; /**< Of a udp port. */
 	bool memif_server;
 	bool secure;
-	uint32_t clear_mtu; /**< The largest of its links. */
+	bool takes_any_mppdu; /**< A link encapsulates, and the kernel sets this port's MTU. */
+	uint32_t clear_mtu;   /**< The largest of its links; for MPPDUs, what would be as long. */
 };
 
 /** Where one side of a link meets a port. */
@@ -53,6 +64,34 @@ struct attachment_config {
 	size_t port; /**< An index into config.ports. */
 	unsigned int vlan_count;
 	uint16_t vlans[CONFIG_MAX_VLANS]; /**< Outermost first. */
+	bool service_tag;                 /**< The outermost is an 802.1ad tag, and not 802.1Q. */
+
+	/* Instead of tags, on a udp port. */
+	uint16_t tunnel; /**< The address family, which is 0 on any other port. */
+	uint32_t vni;
+	struct endpoint remote; /**< Zeroed if the link waits to be called. */
+};
+
+static inline bool waits_to_be_called(const struct attachment_config *attachment)
+{
+	return attachment->tunnel && !attachment->remote.family;
+}
+
+enum privacy {
+	PRIVACY_NONE,
+	PRIVACY_PAD,
+	PRIVACY_CONSTANT,
+};
+
+/** How a link suits its carrier. Zeroed, it sends each frame as it comes. */
+struct carrier_config {
+	uint64_t rate; /**< Bits per second on the medium, or 0 for no limit. */
+	uint32_t mtu;  /**< 0 for the default. */
+	enum privacy privacy;
+	bool encapsulate;
+	uint8_t express; /**< A bit for each priority that goes first. */
+	bool has_peer_address;
+	uint8_t peer_address[6];
 };
 
 struct sc_config {
@@ -86,6 +125,7 @@ struct link_config {
 	char *name;
 	struct attachment_config clear;
 	struct attachment_config secure;
+	struct carrier_config carrier;
 	uint32_t mtu;
 	bool link_loss_forwarding;
 	struct macsec_settings secy; /**< With its kernel chosen; sci is tx.sci. */
@@ -137,6 +177,9 @@ struct config {
 
 /** As a site file spells each enum macsec_validate, then NULL. */
 extern const char *const config_validate_names[];
+
+/** Likewise for enum privacy. */
+extern const char *const config_privacy_names[];
 
 /**
  * Reads the site file and its key files, and touches no port. Writes a line to @p report for

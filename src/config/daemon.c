@@ -1,12 +1,10 @@
 /* [daemon], and its defaults. */
-#include <arpa/inet.h>
 #include <pwd.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "src/config/hex.h"
 #include "src/config/sections.h"
 #include "src/config/table.h"
 #include "src/config/value.h"
@@ -104,37 +102,15 @@ static void read_workers(struct reader *reader, const struct node *list, struct 
 	}
 }
 
-/* Splits "address:port" or "[address]:port" in place. */
-static bool parse_endpoint(char *text, struct config *config)
-{
-	char *colon = strrchr(text, ':');
-	struct in6_addr address;
-
-	if (!colon || colon[1 + strspn(colon + 1, DECIMAL_DIGITS)])
-		return false;
-
-	unsigned long port = strtoul(colon + 1, NULL, 10);
-	bool is_ipv6 = text[0] == '[' && colon[-1] == ']';
-
-	colon[is_ipv6 ? -1 : 0] = '\0';
-	if (strcasecmp(text, "localhost") == 0)
-		memcpy(text, "127.0.0.1", sizeof("localhost"));
-	config->metrics_host = text + is_ipv6;
-	config->metrics_port = port;
-	return port >= 1 && port <= UINT16_MAX &&
-	       inet_pton(is_ipv6 ? AF_INET6 : AF_INET, config->metrics_host, &address) == 1;
-}
-
 static void read_metrics(struct reader *reader, const struct node *node, struct config *config)
 {
-	char *text;
+	struct endpoint endpoint;
 
-	if (node && (node->type != NODE_STRING ||
-		     (read_text(reader, node, &text) && !parse_endpoint(text, config))))
-		reader_fault(
-			reader, node->at,
-			"metrics needs a numeric address and a port from 1 to 65535; write it as "
-			"\"127.0.0.1:9469\" or \"[::1]:9469\"");
+	if (!read_endpoint(reader, node, 1, "\"127.0.0.1:9469\" or \"[::1]:9469\"", &endpoint))
+		return;
+	config->metrics_host =
+		reader_keep_text(reader, "%s", endpoint_address_text(&endpoint).text);
+	config->metrics_port = endpoint.port;
 }
 
 static void read_idle(struct reader *reader, const struct node *node, struct config *config)

@@ -46,13 +46,14 @@ void read_link(struct reader *reader, const struct node *table, struct link_conf
 	link->mtu = ETH_DATA_LEN;
 	read_u32(reader, table_get(table, "mtu"), ETH_MIN_MTU, CONFIG_MAX_MTU, &link->mtu);
 	link->secy.max_frame_bytes = link->mtu + FRAME_OVERHEAD;
+	read_protection(reader, table, link);
+	read_carrier(reader, table, link);
 	read_attachment(reader, table_require(reader, table, "clear", "{ iface = \"lan0\" }"),
 			false, link);
 	read_attachment(reader, table_require(reader, table, "secure", "{ iface = \"wan0\" }"),
 			true, link);
 	read_flag(reader, table_get(table, "link_loss_forwarding"), &link->link_loss_forwarding);
 
-	read_protection(reader, table, link);
 	read_offload(reader, table_get(table, "offload"), link);
 	read_mka(reader, table_get(table, "mka"), link);
 	read_channels(reader, table, link);

@@ -12,13 +12,12 @@
 #include "src/config/value.h"
 
 enum {
-	MAX_VLAN_ID = 4094, /* 802.1Q Table 9-2 reserves 0 and 4095. */
 	MAX_SOCKET_BYTES = sizeof(((struct sockaddr_un *)NULL)->sun_path) - 1,
 };
 
 static const char *const kind_names[] = {
-	[PORT_PCI] = "pci",     [PORT_IFACE] = "iface", [PORT_XDP] = "xdp",      [PORT_TAP] = "tap",
-	[PORT_MEMIF] = "memif", [PORT_VDEV] = "vdev",   [PORT_PCAP] = "pcap_in",
+	[PORT_PCI] = "pci",     [PORT_IFACE] = "iface", [PORT_XDP] = "xdp", [PORT_TAP] = "tap",
+	[PORT_MEMIF] = "memif", [PORT_VDEV] = "vdev",   [PORT_UDP] = "udp", [PORT_PCAP] = "pcap_in",
 };
 
 /* A port as one link describes it. */
@@ -54,7 +53,7 @@ static const struct node *read_kind(struct reader *reader, struct mention *menti
 	if (!found)
 		reader_fault(reader, mention->table->at,
 			     "this port names no device; give one of pci, iface, xdp, tap, memif, "
-			     "vdev, or pcap_in and pcap_out");
+			     "vdev, udp, or pcap_in and pcap_out");
 	return found;
 }
 
@@ -135,6 +134,38 @@ static bool read_vdev(struct reader *reader, const struct node *node, struct men
 	return true;
 }
 
+/* Linux lets no socket have one of a host's addresses while another has them all. */
+static void claim_udp_port(struct reader *reader, const struct node *node,
+			   const struct endpoint *local)
+{
+	const struct node *first =
+		reader_claim(reader, node, "udp port %u %u", local->family, local->port);
+	struct endpoint other;
+
+	if (first && local->port != 0 && endpoint_parse(first->text, &other) &&
+	    endpoint_is_wildcard(&other) != endpoint_is_wildcard(local))
+		reader_fault(reader, node->at,
+			     "line %u has this port number too, and one of the two takes every "
+			     "address; write both alike, or choose another number",
+			     first->at.line);
+}
+
+static bool read_udp(struct reader *reader, const struct node *node, struct mention *mention)
+{
+	struct port_config *port = &mention->port;
+
+	if (!port->secure)
+		return reader_fault(reader, node->name_at,
+				    "a udp port would carry the LAN's frames unprotected; use it "
+				    "only as the secure port");
+	if (!read_endpoint(reader, node, 0, "\"0.0.0.0:4789\" or \"[::]:4789\"", &port->local))
+		return false;
+	claim_udp_port(reader, node, &port->local);
+	port->device = reader_keep_text(reader, "%s", endpoint_text(&port->local).text);
+	mention->identity = reader_scratch_text(reader, "udp %s", port->device);
+	return true;
+}
+
 static bool read_pcap(struct reader *reader, struct mention *mention)
 {
 	const struct node *in = table_get(mention->table, "pcap_in");
@@ -174,26 +205,13 @@ static bool read_device(struct reader *reader, struct mention *mention)
 		return read_memif(reader, node, mention);
 	case PORT_VDEV:
 		return read_vdev(reader, node, mention);
+	case PORT_UDP:
+		return read_udp(reader, node, mention);
 	case PORT_PCAP:
 		return read_pcap(reader, mention);
 	default:
 		return read_interface(reader, node, mention);
 	}
-}
-
-static bool read_vlans(struct reader *reader, const struct node *list,
-		       struct attachment_config *attachment)
-{
-	size_t faults = reader->fault_count;
-
-	attachment->vlan_count = list_count(reader, list, CONFIG_MAX_VLANS);
-	for (size_t i = 0; i < attachment->vlan_count; i++) {
-		uint32_t id = 0;
-
-		read_u32(reader, list_at(list, i), 1, MAX_VLAN_ID, &id);
-		attachment->vlans[i] = id;
-	}
-	return reader->fault_count == faults;
 }
 
 static char *name_of(struct reader *reader, const struct port_config *port)
@@ -273,19 +291,18 @@ static bool share_port(struct reader *reader, struct mention *mention, const str
 	return true;
 }
 
-static void claim_vlans(struct reader *reader, const struct node *table,
-			const struct attachment_config *attachment)
+/* An MPPDU's length follows the carrier's MTU, whatever the LAN's is. */
+static void make_room(struct port_config *port, const struct link_config *link)
 {
-	const struct node *other =
-		reader_claim(reader, table, "vlan %u.%u on %zu", attachment->vlans[0],
-			     attachment->vlans[1], attachment->port);
+	const struct carrier_config *carrier = &link->carrier;
+	const bool takes_mppdus = port->secure && carrier->encapsulate;
+	const uint32_t mtu = takes_mppdus && carrier->mtu
+				     ? carrier->mtu - MACSEC_HEADROOM - MACSEC_TAILROOM
+				     : link->mtu;
 
-	if (other)
-		reader_fault(
-			reader, table->at,
-			"this port is shared with line %u, and both take the same frames; give "
-			"each link its own vlan (one may have none, and takes the rest)",
-			other->at.line);
+	port->clear_mtu = MAX(port->clear_mtu, mtu);
+	port->takes_any_mppdu |=
+		takes_mppdus && (port->kind == PORT_IFACE || port->kind == PORT_UDP);
 }
 
 void read_attachment(struct reader *reader, const struct node *table, bool secure,
@@ -297,10 +314,13 @@ void read_attachment(struct reader *reader, const struct node *table, bool secur
 		return;
 
 	struct mention *mention = reader_scratch(reader, sizeof(*mention));
-	bool has_vlans = read_vlans(reader, table_get(table, "vlan"), attachment);
 
 	*mention = (struct mention){.table = table, .link = link, .port.secure = secure};
-	if (!read_device(reader, mention))
+
+	const bool has_device = read_device(reader, mention);
+	const bool has_selector = read_selector(reader, table, &mention->port, attachment);
+
+	if (!has_device)
 		return;
 	mention->port.identity = lasting_identity(reader, mention);
 
@@ -317,7 +337,7 @@ void read_attachment(struct reader *reader, const struct node *table, bool secur
 	/* Hard links give a file several paths. The choice must not depend on their order. */
 	if (strcmp(mention->port.identity, port->identity) < 0)
 		port->identity = mention->port.identity;
-	port->clear_mtu = MAX(port->clear_mtu, link->mtu);
-	if (has_vlans)
-		claim_vlans(reader, table, attachment);
+	make_room(port, link);
+	if (has_selector)
+		claim_selector(reader, table, attachment);
 }

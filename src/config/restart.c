@@ -82,7 +82,8 @@ static void check_daemon(struct comparison *comparison)
 
 static bool reload_can_open(const struct port_config *port)
 {
-	return port->kind == PORT_IFACE || port->kind == PORT_TAP || port->kind == PORT_MEMIF;
+	return port->kind == PORT_IFACE || port->kind == PORT_TAP || port->kind == PORT_MEMIF ||
+	       port->kind == PORT_UDP;
 }
 
 static const char *side_of(const struct port_config *port)

@@ -23,6 +23,18 @@ void read_protection(struct reader *reader, const struct node *table, struct lin
 void read_attachment(struct reader *reader, const struct node *table, bool secure,
 		     struct link_config *link);
 
+/* attachment.c: the keys of a port's table that belong to the link. @return Whether all are valid.
+ */
+bool read_selector(struct reader *reader, const struct node *table, const struct port_config *port,
+		   struct attachment_config *attachment);
+
+/* Refuses a link that would take the same frames from its port as another. */
+void claim_selector(struct reader *reader, const struct node *table,
+		    const struct attachment_config *attachment);
+
+/* carrier.c: after read_protection(), and before the ports, whose buffers depend on it. */
+void read_carrier(struct reader *reader, const struct node *table, struct link_config *link);
+
 /* channel.c: [link.tx] and [[link.rx]], from the link's table. */
 void read_channels(struct reader *reader, const struct node *table, struct link_config *link);
 

@@ -136,6 +136,22 @@ bool read_time(struct reader *reader, const struct node *node, int64_t *unix_tim
 	return true;
 }
 
+bool read_endpoint(struct reader *reader, const struct node *node, unsigned int least_port,
+		   const char *examples, struct endpoint *endpoint)
+{
+	struct endpoint value;
+
+	if (!node)
+		return false;
+	if (!is_one_line(node) || !endpoint_parse(node->text, &value) || value.port < least_port)
+		return reader_fault(reader, node->at,
+				    "%s needs a numeric address and a port from %u to 65535; write "
+				    "it as %s",
+				    node->name, least_port, examples);
+	*endpoint = value;
+	return true;
+}
+
 /* Names and paths end up in logs and in the status. */
 static bool is_key(const struct node *node)
 {

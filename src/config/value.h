@@ -24,6 +24,10 @@ bool read_choice(struct reader *reader, const struct node *node, const char *con
 		 int *index);
 bool read_time(struct reader *reader, const struct node *node, int64_t *unix_time);
 
+/** A numeric address and a port from @p least_port up. @p examples are for the message. */
+bool read_endpoint(struct reader *reader, const struct node *node, unsigned int least_port,
+		   const char *examples, struct endpoint *endpoint);
+
 /** One line, neither empty nor a key. The copy lives as long as the config. */
 bool read_text(struct reader *reader, const struct node *node, char **text);
 

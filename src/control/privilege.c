@@ -140,7 +140,7 @@ static bool has_live_port(const struct config *config)
 	return false;
 }
 
-/* A reload may add iface, tap and memif ports, whatever kinds the daemon began with. */
+/* A reload may add iface, tap, memif and udp ports, whatever kinds the daemon began with. */
 static void provide_for_later_ports(const struct config *config)
 {
 	/* Root may use a socket of any user's. A named user is meant to be kept to its own. */

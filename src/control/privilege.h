@@ -15,7 +15,7 @@ bool privilege_drop(const struct config *config, const char *later_file, struct 
 /** Turns on or off this thread's right to read files of other users, if that was kept. */
 void privilege_to_read(bool on);
 
-/** Likewise, its rights to open, adapt and close iface, tap and memif ports. */
+/** Likewise, its rights to open, adapt and close iface, tap, memif and udp ports. */
 void privilege_to_open_ports(bool on);
 
 #endif

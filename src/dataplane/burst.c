@@ -5,7 +5,7 @@
 
 #include "src/secy/sectag.h"
 
-/* Ample for LLDP, LACP and PTP, and of little use for smuggling data or flooding a LAN. */
+/* For each protocol. Ample for LLDP, LACP and PTP, and of little use for smuggling or flooding. */
 enum {
 	BYPASS_FRAMES_PER_SECOND = 1000,
 	BYPASS_BURST_FRAMES = 250
@@ -26,8 +26,20 @@ void burst_describe(struct burst *burst)
 		rte_prefetch0(frame->data);
 	}
 	memset(burst->priorities, 0, sizeof(burst->priorities));
-	for (unsigned int i = 0; entry->vlan_count > 0 && i < count; i++)
+	for (unsigned int i = 0; has_outer_header(entry) && i < count; i++)
 		burst->priorities[i] = outer_header_strip(&burst->frames[i], entry);
+}
+
+struct macsec_frame *burst_extend(struct burst *burst, struct rte_mempool *pool)
+{
+	struct rte_mbuf *mbuf = burst->mbufs[burst->count] = rte_pktmbuf_alloc(pool);
+
+	if (!mbuf)
+		return NULL;
+	burst->frames[burst->count] =
+		(struct macsec_frame){.data = rte_pktmbuf_mtod(mbuf, uint8_t *)};
+	burst->priorities[burst->count] = (struct vlan_priorities){0};
+	return &burst->frames[burst->count];
 }
 
 void burst_mark(struct burst *burst, const uint16_t *ethertypes, size_t count, uint8_t verdict)
@@ -66,22 +78,34 @@ void burst_drop_all(struct burst *burst, uint8_t verdict)
 	}
 }
 
-static bool within_bypass_rate(struct path *path)
+static bool within_bypass_rate(uint64_t *due)
 {
 	uint64_t interval = rte_get_tsc_hz() / BYPASS_FRAMES_PER_SECOND;
 	uint64_t now = rte_rdtsc();
 
-	if (path->bypass_due >= now + BYPASS_BURST_FRAMES * interval)
+	if (*due >= now + BYPASS_BURST_FRAMES * interval)
 		return false;
-	path->bypass_due = RTE_MAX(path->bypass_due, now) + interval;
+	*due = RTE_MAX(*due, now) + interval;
 	return true;
 }
 
+/* Each protocol has its own budget, so that a flood of LLDP does not silence PTP. */
 void burst_limit_bypass(struct burst *burst)
 {
-	for (unsigned int i = 0; burst->policy->bypass_count > 0 && i < burst->count; i++)
-		if (burst->frames[i].verdict == LINK_BYPASSED && !within_bypass_rate(burst->path))
-			burst->frames[i].verdict = LINK_BYPASS_LIMITED;
+	const struct link_policy *policy = burst->policy;
+
+	for (unsigned int i = 0; policy->bypass_count > 0 && i < burst->count; i++) {
+		struct macsec_frame *frame = &burst->frames[i];
+
+		if (frame->verdict != LINK_BYPASSED)
+			continue;
+
+		const size_t protocol =
+			bypass_index(policy, load_be16(frame->data + ADDRESSES_BYTES));
+
+		if (!within_bypass_rate(&burst->path->bypass_due[protocol]))
+			frame->verdict = LINK_BYPASS_LIMITED;
+	}
 }
 
 /* Only the priority of a tag crosses the gateway: its VLAN id was never under the ICV. */
@@ -89,11 +113,35 @@ void burst_tag(struct burst *burst)
 {
 	const struct attachment_config *exit = &burst->path->exit;
 
-	for (unsigned int i = 0; exit->vlan_count > 0 && i < burst->count; i++) {
+	if (!has_outer_header(exit))
+		return;
+
+	const struct udp_route route =
+		exit->tunnel ? remote_route(&burst->path->link->remote) : (struct udp_route){0};
+
+	for (unsigned int i = 0; i < burst->count; i++) {
 		if (!frame_leaves(&burst->frames[i]))
 			continue;
 		frame_pad(&burst->frames[i], ETHERNET_HEADER_BYTES);
-		outer_header_insert(&burst->frames[i], exit, burst->priorities[i]);
+		outer_header_insert(&burst->frames[i], exit, burst->priorities[i], &route);
+	}
+}
+
+/* A peer chooses the tags inside its frames, and could so write into another link's VLAN. */
+void burst_keep_to_own_vlan(struct burst *burst)
+{
+	const struct path *outbound = &burst->path->link->outbound;
+	const struct classifier *clear_links = *burst->path->clear_links;
+
+	for (unsigned int i = 0; clear_links->link_count > 1 && i < burst->count; i++) {
+		struct macsec_frame *frame = &burst->frames[i];
+
+		if (!frame_leaves(frame))
+			continue;
+		/* Padding can complete a tag that was cut short. */
+		frame_pad(frame, MIN_FRAME_BYTES);
+		if (classify_as_another(clear_links, outbound, frame))
+			frame->verdict = LINK_WRONG_VLAN;
 	}
 }
 
@@ -146,14 +194,21 @@ void burst_ready(struct burst *burst)
 }
 
 /* Drops the next of the frames that leave. */
-static void drop_next(struct burst *burst)
+static void drop_next(struct burst *burst, uint8_t verdict)
 {
 	burst->dropped |= UINT32_C(1) << burst->sent;
+	burst->drop_verdicts[burst->sent] = verdict;
 	rte_pktmbuf_free(burst->mbufs[burst->sent++]);
 }
 
-void burst_send(struct burst *burst)
+bool burst_send(struct burst *burst)
 {
+	static const uint8_t verdicts[] = {
+		[PORT_FULL_OR_DOWN] = LINK_QUEUE_FULL,
+		[PORT_TOO_LONG] = LINK_TOO_LONG,
+		[PORT_NO_ROUTE] = LINK_NO_REMOTE,
+	};
+
 	while (burst->sent < burst->leaving) {
 		struct port_sent sent = egress_send(burst->path->egress, &burst->mbufs[burst->sent],
 						    burst->leaving - burst->sent);
@@ -161,7 +216,25 @@ void burst_send(struct burst *burst)
 		burst->sent += sent.count;
 		if (!sent.refused)
 			break;
-		drop_next(burst);
+		drop_next(burst, verdicts[sent.cause]);
+	}
+	return burst->sent == burst->leaving;
+}
+
+void burst_settle(struct burst *burst)
+{
+	const uint8_t *verdict = burst->drop_verdicts;
+
+	while (burst->sent < burst->leaving)
+		drop_next(burst, LINK_QUEUE_FULL);
+	/* The bits of dropped count only the frames that were to leave. */
+	for (struct macsec_frame *frame = burst->frames; burst->dropped; frame++) {
+		if (!frame_leaves(frame))
+			continue;
+		if (burst->dropped & 1)
+			frame->verdict = *verdict;
+		burst->dropped >>= 1;
+		verdict++;
 	}
 }
 
@@ -169,16 +242,8 @@ void burst_finish(struct burst *burst)
 {
 	struct path *path = burst->path;
 
-	while (burst->sent < burst->leaving)
-		drop_next(burst);
-	/* The bits of dropped count only the frames that were to leave. */
-	for (struct macsec_frame *frame = burst->frames; burst->dropped; frame++) {
-		if (!frame_leaves(frame))
-			continue;
-		if (burst->dropped & 1)
-			frame->verdict = LINK_QUEUE_FULL;
-		burst->dropped >>= 1;
-	}
+	if (unlikely(burst->sent < burst->leaving || burst->dropped))
+		burst_settle(burst);
 	secy_count(burst->policy->secy, burst->frames, burst->count, &path->counters,
 		   &path->link->evidence);
 }

@@ -8,6 +8,9 @@
 /** Describes the mbufs as pending frames, without the tags that chose their path. */
 void burst_describe(struct burst *burst);
 
+/** Readies frames[count] as a pending frame in a new mbuf. NULL if the pool is empty. */
+struct macsec_frame *burst_extend(struct burst *burst, struct rte_mempool *pool);
+
 /** Gives @p verdict to each pending frame that has one of these EtherTypes. */
 void burst_mark(struct burst *burst, const uint16_t *ethertypes, size_t count, uint8_t verdict);
 
@@ -22,27 +25,68 @@ static inline bool path_is_closed(const struct path *path)
 	return unlikely(closes_ms != UINT64_MAX) && clock_ms() >= closes_ms;
 }
 
+/** Whether it leaves by a udp port, and nobody has called yet. */
+static inline bool path_lacks_remote(const struct path *path)
+{
+	return unlikely(path->exit.tunnel) && !remote_route(&path->link->remote).peer.family;
+}
+
 /** Gives @p verdict to each pending frame. */
 void burst_drop_pending(struct burst *burst, uint8_t verdict);
 
-/** Drops the frames marked LINK_BYPASSED that are over the path's rate. */
+/** Drops the frames marked LINK_BYPASSED that are over their protocol's rate. */
 void burst_limit_bypass(struct burst *burst);
 
-/** Gives the frames that leave the exit's tags. */
+/** Gives the frames that leave the exit's outer header. */
 void burst_tag(struct burst *burst);
+
+/** Drops the tagged frames for the clear port that the LAN could take for another link's. */
+void burst_keep_to_own_vlan(struct burst *burst);
 
 /** Pads the frames that leave, and frees the others. */
 void burst_ready(struct burst *burst);
 
-/** Sends what the port takes, and drops what it refuses. The caller holds the egress's lock. */
-void burst_send(struct burst *burst);
+/**
+ * Sends what the port takes, and drops what it refuses. The caller holds the egress's lock.
+ * @return Whether no frame is left.
+ */
+bool burst_send(struct burst *burst);
 
-/** Drops whatever was not sent, and counts every frame. */
+/** Drops whatever was not sent, which leaves every frame with its final verdict. */
+void burst_settle(struct burst *burst);
+
+/** Does that, and counts every frame. */
 void burst_finish(struct burst *burst);
+
+static inline bool verdict_leaves(unsigned int verdict)
+{
+	return macsec_verdict_passes(verdict) || verdict == LINK_BYPASSED;
+}
+
+/** A frame that was meant for the gateway itself neither leaves nor is lost. */
+static inline bool verdict_is_loss(unsigned int verdict)
+{
+	return !verdict_leaves(verdict) && verdict != LINK_MKPDU && verdict != LINK_KEEPALIVE;
+}
 
 static inline bool frame_leaves(const struct macsec_frame *frame)
 {
-	return macsec_verdict_passes(frame->verdict) || frame->verdict == LINK_BYPASSED;
+	return verdict_leaves(frame->verdict);
+}
+
+/** The place of @p ethertype among the policy's bypassed protocols, or their count. */
+static inline size_t bypass_index(const struct link_policy *policy, unsigned int ethertype)
+{
+	size_t i = 0;
+
+	while (i < policy->bypass_count && policy->bypass[i] != ethertype)
+		i++;
+	return i;
+}
+
+static inline bool policy_bypasses(const struct link_policy *policy, const uint8_t *frame)
+{
+	return bypass_index(policy, load_be16(frame + ADDRESSES_BYTES)) < policy->bypass_count;
 }
 
 /** Pads a frame with zeros to @p length, if it is shorter. */

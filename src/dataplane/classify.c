@@ -1,6 +1,9 @@
 #include "src/dataplane/classify.h"
 
+#include <net/ethernet.h>
 #include <stdlib.h>
+#include <sys/param.h>
+#include <sys/socket.h>
 
 #include "src/common/bytes.h"
 
@@ -8,25 +11,47 @@ enum {
 	TPID_CUSTOMER = 0x8100,
 	TPID_SERVICE = 0x88a8,
 	VLAN_ID_MASK = 0x0fff,
-	PRIORITY_MASK = 0xf0, /* In the first byte after the TPID. */
+	/* In the first byte after the TPID. An IP header has its class selector in the same bits.
+	 */
+	PRIORITY_MASK = 0xe0,
+	DROP_ELIGIBLE_MASK = 0x10,
+
+	PREAMBLE_GAP_AND_FCS_BYTES = 8 + 12 + 4,
+	IPV4_HEADER_BYTES = 20,
+	IPV6_HEADER_BYTES = 40,
+	UDP_HEADER_BYTES = 8,
 };
 
-static uint32_t key_of(unsigned int count, unsigned int outer, unsigned int inner)
+/* Two tags match under either TPID, since carriers stack them both ways. */
+static uint32_t key_of_tags(unsigned int outer, unsigned int inner)
 {
-	return count << 24 | outer << 12 | inner;
+	return 1U << 31 | outer << 12 | inner;
+}
+
+static uint32_t key_of_tag(unsigned int tpid, unsigned int id)
+{
+	return tpid << 12 | id;
+}
+
+static unsigned int outer_tpid(const struct attachment_config *tags)
+{
+	return tags->service_tag ? TPID_SERVICE : TPID_CUSTOMER;
 }
 
 void classifier_add(struct classifier *classifier, const struct attachment_config *tags,
 		    struct path *path)
 {
-	const unsigned int count = tags->vlan_count;
+	const uint32_t key = tags->tunnel            ? tags->vni
+			     : tags->vlan_count == 2 ? key_of_tags(tags->vlans[0], tags->vlans[1])
+						     : key_of_tag(outer_tpid(tags), tags->vlans[0]);
 
 	classifier->link_count++;
-	if (count == 0)
-		classifier->untagged = path;
+	classifier->by_vni = tags->tunnel;
+	if (has_outer_header(tags))
+		classifier->tagged[classifier->tagged_count++] =
+			(struct classifier_entry){key, path};
 	else
-		classifier->tagged[classifier->tagged_count++] = (struct classifier_entry){
-			key_of(count, tags->vlans[0], tags->vlans[count - 1]), path};
+		classifier->untagged = path;
 }
 
 static int compare_keys(const void *left, const void *right)
@@ -67,24 +92,45 @@ static unsigned int id_at(const uint8_t *frame, unsigned int index)
 	return load_be16(frame + ETHERNET_HEADER_BYTES + index * VLAN_TAG_BYTES) & VLAN_ID_MASK;
 }
 
+bool vlan_has_priority_tag(const uint8_t *frame, uint32_t length)
+{
+	return tpid_at(frame, length, 0) && id_at(frame, 0) == 0;
+}
+
+/* RFC 7348 section 5: the I flag must be set, and the reserved bits are ignored. */
+static struct path *classify_datagram(const struct classifier *classifier, const uint8_t *data,
+				      uint32_t length)
+{
+	const uint8_t *vxlan = data + offsetof(struct envelope, vxlan);
+
+	if (length < sizeof(struct envelope) || !(vxlan[0] & VXLAN_HAS_VNI))
+		return NULL;
+	return look_up(classifier, load_be32(vxlan + VXLAN_VNI_AT) >> 8);
+}
+
 struct path *classify(const struct classifier *classifier, const uint8_t *frame, uint32_t length)
 {
-	unsigned int outer = tpid_at(frame, length, 0);
+	if (classifier->by_vni)
+		return classify_datagram(classifier, frame, length);
+
+	/* A carrier may put a priority tag in front of ours. */
+	const unsigned int first = classifier->secure && vlan_has_priority_tag(frame, length);
+	const unsigned int outer = tpid_at(frame, length, first);
 	struct path *path = NULL;
 
-	/* Carriers stack tags under either TPID. */
-	if (outer && tpid_at(frame, length, 1) == TPID_CUSTOMER)
-		path = look_up(classifier, key_of(2, id_at(frame, 0), id_at(frame, 1)));
-	if (!path && outer == TPID_CUSTOMER)
-		path = look_up(classifier, key_of(1, id_at(frame, 0), id_at(frame, 0)));
+	if (outer && tpid_at(frame, length, first + 1) == TPID_CUSTOMER)
+		path = look_up(classifier,
+			       key_of_tags(id_at(frame, first), id_at(frame, first + 1)));
+	if (!path && outer)
+		path = look_up(classifier, key_of_tag(outer, id_at(frame, first)));
 	return path ? path : classifier->untagged;
 }
 
-/* A tag with id 0 holds only a priority (802.1Q 9.6), and some hosts look behind it for another. */
+/* Some hosts look behind a priority tag for another. */
 bool classify_as_another(const struct classifier *classifier, const struct path *own,
 			 const struct macsec_frame *frame)
 {
-	uint8_t header[ETHERNET_HEADER_BYTES + OUTER_HEADER_MAX_BYTES] = {0};
+	uint8_t header[ETHERNET_HEADER_BYTES + CONFIG_MAX_VLANS * VLAN_TAG_BYTES] = {0};
 	unsigned int tags = 0, seen = 0;
 
 	for (; tags < CONFIG_MAX_VLANS && tpid_at(frame->data, frame->length, seen); seen++)
@@ -96,20 +142,50 @@ bool classify_as_another(const struct classifier *classifier, const struct path 
 	       (seen > tags && classify(classifier, header, sizeof(header)) != own);
 }
 
-struct vlan_priorities outer_header_strip(struct macsec_frame *frame,
-					  const struct attachment_config *tags)
+void vlan_strip_tags(struct macsec_frame *frame, unsigned int count)
 {
-	const unsigned int count = tags->vlan_count;
-	const uint8_t *controls = frame->data + ETHERNET_HEADER_BYTES;
-	struct vlan_priorities priorities = {
-		.outer = controls[0] & PRIORITY_MASK,
-		.inner = controls[(count - 1) * VLAN_TAG_BYTES] & PRIORITY_MASK,
-	};
-
 	move_addresses(frame->data + count * VLAN_TAG_BYTES, frame->data);
 	frame->data += count * VLAN_TAG_BYTES;
 	frame->length -= count * VLAN_TAG_BYTES;
+}
+
+static struct vlan_priorities strip_envelope(struct macsec_frame *frame)
+{
+	struct envelope envelope;
+
+	memcpy(&envelope, frame->data, sizeof(envelope));
+	frame->data += sizeof(envelope);
+	frame->length -= sizeof(envelope);
+	return (struct vlan_priorities){envelope.traffic_class & PRIORITY_MASK,
+					envelope.traffic_class & PRIORITY_MASK};
+}
+
+struct vlan_priorities outer_header_strip(struct macsec_frame *frame,
+					  const struct attachment_config *tags)
+{
+	if (tags->tunnel)
+		return strip_envelope(frame);
+
+	/* No link has the id 0, so such a tag is the one that classify() passed over. */
+	const unsigned int first = id_at(frame->data, 0) == 0, end = first + tags->vlan_count;
+	const uint8_t *controls = frame->data + ETHERNET_HEADER_BYTES;
+	const unsigned int mask = PRIORITY_MASK | DROP_ELIGIBLE_MASK;
+	const struct vlan_priorities priorities = {
+		.outer = controls[first * VLAN_TAG_BYTES] & mask,
+		.inner = controls[(end - 1) * VLAN_TAG_BYTES] & mask,
+	};
+
+	vlan_strip_tags(frame, end);
 	return priorities;
+}
+
+struct vlan_priorities vlan_own_priorities(const struct macsec_frame *frame)
+{
+	const uint8_t priority = tpid_at(frame->data, frame->length, 0)
+					 ? frame->data[ETHERNET_HEADER_BYTES] & PRIORITY_MASK
+					 : 0;
+
+	return (struct vlan_priorities){priority, priority};
 }
 
 static void insert_tag(struct macsec_frame *frame, uint32_t tpid, uint32_t priority, uint32_t id)
@@ -122,24 +198,59 @@ static void insert_tag(struct macsec_frame *frame, uint32_t tpid, uint32_t prior
 	memcpy(frame->data + ADDRESSES_BYTES, &tag, sizeof(tag));
 }
 
-void outer_header_insert(struct macsec_frame *frame, const struct attachment_config *tags,
-			 struct vlan_priorities priorities)
+static void insert_envelope(struct macsec_frame *frame, uint32_t vni, uint32_t priority,
+			    const struct udp_route *route)
 {
-	if (tags->vlan_count > 0)
-		insert_tag(frame, TPID_CUSTOMER, priorities.inner,
-			   tags->vlans[tags->vlan_count - 1]);
-	if (tags->vlan_count > 1)
-		insert_tag(frame, TPID_SERVICE, priorities.outer, tags->vlans[0]);
+	struct envelope envelope = {*route, priority & PRIORITY_MASK, {VXLAN_HAS_VNI}};
+
+	store_be32(envelope.vxlan + VXLAN_VNI_AT, vni << 8);
+	frame->data -= sizeof(envelope);
+	frame->length += sizeof(envelope);
+	memcpy(frame->data, &envelope, sizeof(envelope));
 }
 
-uint32_t outer_header_room(const struct attachment_config *tags, const struct port_status *port)
+void outer_header_insert(struct macsec_frame *frame, const struct attachment_config *tags,
+			 struct vlan_priorities priorities, const struct udp_route *route)
 {
-	/* A kernel interface allows one 802.1Q tag beyond its MTU, but no 802.1ad tag. */
-	const uint32_t longest =
-		port->max_frame_bytes + (tags->vlan_count == 1 ? port->dot1q_bytes : 0);
-	const uint32_t header = tags->vlan_count * VLAN_TAG_BYTES;
+	if (tags->vlan_count == 2)
+		insert_tag(frame, TPID_CUSTOMER, priorities.inner, tags->vlans[1]);
+	if (tags->vlan_count > 0)
+		insert_tag(frame, outer_tpid(tags),
+			   tags->vlan_count == 2 || tags->service_tag ? priorities.outer
+								      : priorities.inner,
+			   tags->vlans[0]);
+	if (tags->tunnel)
+		insert_envelope(frame, tags->vni, priorities.outer, route);
+}
 
+static uint32_t tunnel_bytes(const struct attachment_config *tags)
+{
+	return (tags->tunnel == AF_INET6 ? IPV6_HEADER_BYTES : IPV4_HEADER_BYTES) +
+	       UDP_HEADER_BYTES + VXLAN_HEADER_BYTES;
+}
+
+uint32_t outer_header_room(const struct attachment_config *tags, const struct port_status *port,
+			   uint32_t carrier_mtu)
+{
+	if (tags->tunnel)
+		return (carrier_mtu ?: ETH_DATA_LEN) - tunnel_bytes(tags);
+
+	/* A kernel interface allows one 802.1Q tag beyond its MTU, but no 802.1ad tag. */
+	const bool starts_with_dot1q = tags->vlan_count > 0 && !tags->service_tag;
+	const uint32_t header = tags->vlan_count * VLAN_TAG_BYTES;
+	uint32_t longest = port->max_frame_bytes + (starts_with_dot1q ? port->dot1q_bytes : 0);
+
+	/* A carrier is taken to count likewise. */
+	if (carrier_mtu)
+		longest = MIN(longest, ETHERNET_HEADER_BYTES + carrier_mtu +
+					       (starts_with_dot1q ? VLAN_TAG_BYTES : 0));
 	return longest > header ? longest - header : 0;
+}
+
+uint32_t outer_header_wire_bytes(const struct attachment_config *tags)
+{
+	return PREAMBLE_GAP_AND_FCS_BYTES + tags->vlan_count * VLAN_TAG_BYTES +
+	       (tags->tunnel ? ETHERNET_HEADER_BYTES + tunnel_bytes(tags) : 0);
 }
 
 unsigned int vlan_count_tags(const struct macsec_frame *frame)

@@ -1,16 +1,18 @@
 /*
- * The outer header: the VLAN tags by which links share a port. They are outside the ICV. This is
- * the one place that maps a frame to its link, that writes the header, and that knows its size.
+ * The outer header: the VLAN tags, or the envelope with its VNI, by which links share a port. It is
+ * outside the ICV. This is the one place that maps a frame to its link, that writes the header, and
+ * that knows its size.
  */
 #ifndef MACSECD_DATAPLANE_CLASSIFY_H
 #define MACSECD_DATAPLANE_CLASSIFY_H
 
 #include "src/common/ethernet.h"
 #include "src/config/config.h"
+#include "src/dataplane/envelope.h"
 #include "src/dataplane/port_control.h"
 
 enum {
-	OUTER_HEADER_MAX_BYTES = CONFIG_MAX_VLANS * VLAN_TAG_BYTES
+	OUTER_HEADER_MAX_BYTES = sizeof(struct envelope)
 };
 
 struct path;
@@ -24,7 +26,9 @@ struct classifier_entry {
 struct classifier {
 	uint64_t serial; /**< Differs from that of the port's classifiers before it. */
 	size_t link_count;
-	bool one_exit;         /**< All of its links leave by the same port. */
+	bool one_exit; /**< All of its links leave by the same port. */
+	bool secure;
+	bool by_vni;
 	struct path *untagged; /**< A link without `vlan` takes whatever the others leave. */
 	size_t tagged_count;
 	struct classifier_entry *tagged; /**< The caller gives it room for each link. */
@@ -35,6 +39,17 @@ struct vlan_priorities {
 	uint8_t outer;
 	uint8_t inner;
 };
+
+/** From 0 to 7. */
+static inline unsigned int vlan_priority(struct vlan_priorities priorities)
+{
+	return priorities.outer >> 5;
+}
+
+static inline bool has_outer_header(const struct attachment_config *tags)
+{
+	return tags->vlan_count > 0 || tags->tunnel;
+}
 
 void classifier_add(struct classifier *classifier, const struct attachment_config *tags,
 		    struct path *path);
@@ -48,16 +63,29 @@ struct path *classify(const struct classifier *classifier, const uint8_t *frame,
 bool classify_as_another(const struct classifier *classifier, const struct path *own,
 			 const struct macsec_frame *frame);
 
-/** Takes the header off a frame that was classified by it. There must be at least one tag. */
+/** Takes the header off a frame that was classified by it. There must be one. */
 struct vlan_priorities outer_header_strip(struct macsec_frame *frame,
 					  const struct attachment_config *tags);
 
-/** Puts the configured tags on: one as 802.1Q, two as 802.1ad around 802.1Q. */
+/** Puts the header on. Only an envelope needs @p route. */
 void outer_header_insert(struct macsec_frame *frame, const struct attachment_config *tags,
-			 struct vlan_priorities priorities);
+			 struct vlan_priorities priorities, const struct udp_route *route);
 
-/** The longest frame that @p port carries inside this header. */
-uint32_t outer_header_room(const struct attachment_config *tags, const struct port_status *port);
+/** The longest frame that @p port carries inside this header. @p carrier_mtu is 0 by default. */
+uint32_t outer_header_room(const struct attachment_config *tags, const struct port_status *port,
+			   uint32_t carrier_mtu);
+
+/** What a frame takes of the medium beyond its own length, with preamble, gap and FCS. */
+uint32_t outer_header_wire_bytes(const struct attachment_config *tags);
+
+/** The priority of the frame's own outermost tag, or 0 if it has none. */
+struct vlan_priorities vlan_own_priorities(const struct macsec_frame *frame);
+
+/** Whether the frame starts with a tag of id 0, which holds only a priority (802.1Q 9.6). */
+bool vlan_has_priority_tag(const uint8_t *frame, uint32_t length);
+
+/** Takes off the frame's first @p count tags. */
+void vlan_strip_tags(struct macsec_frame *frame, unsigned int count);
 
 /** How many tags, of either kind, follow the addresses. */
 unsigned int vlan_count_tags(const struct macsec_frame *frame);

@@ -12,7 +12,9 @@
 
 #include "src/common/fault.h"
 #include "src/config/config.h"
+#include "src/dataplane/envelope.h"
 #include "src/dataplane/port_control.h"
+#include "src/privacy/mppdu.h"
 
 /** What the workers, rather than the SecY, make of a frame. */
 enum link_verdict {
@@ -25,8 +27,15 @@ enum link_verdict {
 	LINK_DEVICE_TIMEOUT,                         /**< Dropped: a crypto device kept it. */
 	LINK_MKPDU,                                  /**< Handed to key agreement. */
 	LINK_MKPDU_DROPPED,                          /**< Dropped: its queue was full. */
-	LINK_ON_DEVICE,                              /**< Only while a crypto device has it. */
+	LINK_EXPRESS_DROPPED,                        /**< Dropped: its queue is over the rate. */
+	LINK_BULK_DROPPED,                           /**< Likewise. Add a class to the one above. */
+	LINK_NO_REMOTE,        /**< Dropped: no peer has called, or there is no route. */
+	LINK_KEEPALIVE,        /**< An empty MPPDU, which has done its job. */
+	LINK_UNEXPECTED_MPPDU, /**< Dropped: only the peer encapsulates. */
+	LINK_ON_DEVICE,        /**< Only while a crypto device has it. */
 };
+
+_Static_assert((int)LINK_ON_DEVICE < MACSEC_VERDICT_LIMIT, "each verdict has a counter");
 
 enum {
 	DATAPLANE_MAX_MKPDU_BYTES = 1514
@@ -53,6 +62,9 @@ struct link_policy {
 	struct offload_keys *offload; /**< NULL unless a crypto device has the keys too. */
 	uint32_t mtu;
 	uint16_t eapol_ethertype; /**< 0 without key agreement. */
+	struct carrier_config carrier;
+	uint8_t mppdu_addresses[ADDRESSES_BYTES];
+	uint8_t port_address[ADDRESS_BYTES]; /**< The secure port's, which MPPDUs may be sent to. */
 	size_t bypass_count;
 	uint16_t bypass[CONFIG_MAX_BYPASS];
 	atomic_uint parked; /**< The workers' own: bursts that wait under this policy. */
@@ -115,6 +127,13 @@ void dataplane_link_retire(struct link_handle *link);
 /** Gives a link that is new, or paused and idle, its ports and tags. */
 void dataplane_connect(const struct link_ports *ports);
 
+/**
+ * Gives a link the queues and buffers that @p policy will need, and sets the addresses of its
+ * MPPDUs. Call it once the SecY has its peers. @return false if memory is short.
+ */
+bool dataplane_equip(struct link_handle *link, struct link_policy *policy,
+		     const struct attachment_config *secure);
+
 /** Takes over @p policy, which bursts follow from now on, and retires the one before. */
 void dataplane_publish(struct link_handle *link, struct link_policy *policy);
 
@@ -133,9 +152,14 @@ bool dataplane_link_is_idle(const struct link_handle *link);
  */
 void dataplane_close_at(struct link_handle *link, uint64_t outbound_ms, uint64_t inbound_ms);
 
-/** Copies a link's counters for frames from its clear port, and from its secure port. */
-void dataplane_counters(const struct link_handle *link, struct macsec_counters *outbound,
-			struct macsec_counters *inbound);
+/** Has a link with a `remote` send a protected frame soon, if only an empty MPPDU. */
+void dataplane_keep_alive(struct link_handle *link);
+
+/** Where a link on a udp port sends, if anywhere. Any thread. */
+struct udp_route dataplane_remote(const struct link_handle *link);
+
+/** For a link that waits to be called, when its peer has proved to be at @p route. */
+void dataplane_move_remote(struct link_handle *link, const struct udp_route *route);
 
 /** What the link's rejected frames suggest; see src/secy/passes.h. Workers keep writing to it. */
 const struct evidence *dataplane_evidence(const struct link_handle *link);
@@ -146,11 +170,19 @@ struct resync_sample *dataplane_resync_sample(struct link_handle *link);
 /** Makes room for at least @p count MKPDUs to wait. @return false if memory is short. */
 bool dataplane_reserve_mkpdus(struct link_handle *link, unsigned int count);
 
-/** Takes the link's oldest MKPDU, without the port's VLAN tags. @return Its length, or 0. */
-size_t dataplane_take_mkpdu(struct link_handle *link, uint8_t frame[DATAPLANE_MAX_MKPDU_BYTES]);
+/**
+ * Takes the link's oldest MKPDU, without its outer header. @p sender is zeroed unless it came by a
+ * udp port. @return Its length, or 0.
+ */
+size_t dataplane_take_mkpdu(struct link_handle *link, uint8_t frame[DATAPLANE_MAX_MKPDU_BYTES],
+			    struct udp_route *sender);
 
-/** Queues an untagged MKPDU for the secure port, ahead of data. @return false if it is full. */
-bool dataplane_send_mkpdu(struct link_handle *link, const uint8_t *frame, size_t length);
+/**
+ * Queues an untagged MKPDU for the secure port, ahead of data. On a udp port it goes to @p route,
+ * or if that is NULL to where the link sends. @return false if there is no room, or no such place.
+ */
+bool dataplane_send_mkpdu(struct link_handle *link, const uint8_t *frame, size_t length,
+			  const struct udp_route *route);
 
 /** An eventfd that becomes readable when an MKPDU arrives. */
 int dataplane_mkpdu_fd(const struct dataplane *dataplane);
@@ -160,6 +192,27 @@ int dataplane_mkpdu_fd(const struct dataplane *dataplane);
  * since the last call. It must not run at the same time as dataplane_link_retire().
  */
 void dataplane_each_with_mkpdus(struct dataplane *dataplane, void (*take)(void *owner));
+
+/* counts.c: what has become of a link's frames. Any thread. */
+
+/**
+ * Copies a link's counters for frames from its clear port, and from its secure port. Once frames
+ * are packed, it is their MPPDUs that are counted here.
+ */
+void dataplane_counters(const struct link_handle *link, struct macsec_counters *outbound,
+			struct macsec_counters *inbound);
+
+/** In frames of the LAN. An MPPDU that could not be read, or a discard of fragments, is one. */
+struct lan_totals {
+	uint64_t forwarded;
+	uint64_t dropped;
+};
+
+void dataplane_totals(const struct link_handle *link, struct lan_totals *outbound,
+		      struct lan_totals *inbound);
+
+void dataplane_privacy_counters(const struct link_handle *link,
+				uint64_t counters[PRIVACY_COUNTERS]);
 
 /* reclaim.c: waiting for the workers. Any thread. */
 

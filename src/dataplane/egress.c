@@ -79,7 +79,8 @@ static bool send_mkpdus(struct egress *egress)
 
 		if (sent.count == 1) {
 			egress->mkpdus_refused_since = 0;
-		} else if (!sent.refused || worth_another_try(egress)) {
+		} else if (!sent.refused ||
+			   (sent.cause == PORT_FULL_OR_DOWN && worth_another_try(egress))) {
 			egress->urgent = mbuf;
 			return sent.refused;
 		} else {

@@ -1,13 +1,20 @@
 /* One link: what the workers are told of it, and what is learnt from them. */
 #include <sys/eventfd.h>
+#include <sys/mman.h>
+
+#include <sodium.h>
 
 #include "src/dataplane/burst.h"
 #include "src/dataplane/internal.h"
 #include "src/dataplane/offload.h"
+#include "src/dataplane/shaper.h"
+#include "src/dataplane/unpacker.h"
 
 enum {
 	/* Network control, so that a congested carrier drops data before key agreement. */
 	MKPDU_PRIORITY = 7 << 5,
+	/* In IP that is class selector 6, and networks may drop 7 (RFC 4594 3.1). */
+	MKPDU_CLASS_SELECTOR = 6 << 5,
 	/* Room beyond the links' needs, for riding out a flood. The links share it out. */
 	SPARE_MKPDUS = 1023,
 };
@@ -26,6 +33,65 @@ struct link_handle *dataplane_link_create(struct dataplane *dataplane, void *own
 	link->outbound.link = link->inbound.link = link;
 	dataplane_close_at(link, UINT64_MAX, UINT64_MAX);
 	return link;
+}
+
+/* Megabytes of zeros, of which only the pages that get used take up memory. NULL on failure. */
+static void *map_sparse(size_t bytes)
+{
+	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (memory == MAP_FAILED)
+		return NULL;
+	madvise(memory, bytes, MADV_NOHUGEPAGE);
+	return memory;
+}
+
+static bool add_shaper(struct path *path)
+{
+	struct shaper *shaper = map_sparse(sizeof(*shaper));
+
+	/* So that no fragment from after a restart continues a frame from before it. */
+	for (size_t i = 0; shaper && i < CLASS_COUNT; i++)
+		shaper->packer.classes[i].sequence = randombytes_random();
+	path->shaper = shaper;
+	return shaper;
+}
+
+/* 802.1AEdk: the source is the address in our SCI. */
+static void address_mppdus(struct link_policy *policy)
+{
+	uint8_t own[sizeof(uint64_t)], peer[sizeof(uint64_t)];
+	struct rx_sc_view only = {.sci = UINT64_MAX}; /* Its address is broadcast. */
+
+	if (secy_rx_sc_count(policy->secy) == 1)
+		secy_next_rx_sc(policy->secy, &(size_t){0}, &only);
+	store_be64(peer, only.sci);
+	store_be64(own, secy_settings(policy->secy)->sci);
+	memcpy(policy->mppdu_addresses,
+	       policy->carrier.has_peer_address ? policy->carrier.peer_address : peer,
+	       ADDRESS_BYTES);
+	memcpy(policy->mppdu_addresses + SOURCE_AT, own, ADDRESS_BYTES);
+}
+
+bool dataplane_equip(struct link_handle *link, struct link_policy *policy,
+		     const struct attachment_config *secure)
+{
+	const struct carrier_config *carrier = &policy->carrier;
+	const bool needs_shaper = carrier->encapsulate || carrier->rate || secure->remote.family;
+
+	address_mppdus(policy);
+	if (needs_shaper && !link->outbound.shaper && !add_shaper(&link->outbound))
+		return false;
+	if (carrier->encapsulate && !link->inbound.unpacker)
+		link->inbound.unpacker = map_sparse(sizeof(struct unpacker));
+	return !carrier->encapsulate || link->inbound.unpacker;
+}
+
+static void summon_ingress(struct link_handle *link)
+{
+	link->outbound.ingress->summoned = true;
+	eventfd_write(link->dataplane->wake_fd, 1);
 }
 
 void link_policy_free(struct link_policy *policy)
@@ -63,11 +129,16 @@ void dataplane_pause(struct link_handle *link, bool paused)
 {
 	link->paused = paused;
 	link->policy = paused ? NULL : link->latest;
+	if (link->policy && link->latest->carrier.privacy == PRIVACY_CONSTANT)
+		summon_ingress(link);
 }
 
 bool dataplane_link_is_idle(const struct link_handle *link)
 {
-	return link->outbound.parked == 0 && link->inbound.parked == 0;
+	const struct shaper *shaper = link->outbound.shaper;
+
+	return !(shaper && shaper->scheduled) && link->outbound.parked == 0 &&
+	       link->inbound.parked == 0;
 }
 
 static bool try_free_link(struct retired *retired)
@@ -77,6 +148,10 @@ static bool try_free_link(struct retired *retired)
 	if (!dataplane_link_is_idle(link) || link->announced)
 		return false;
 	mkpdu_queue_clear(&link->mkpdus);
+	if (link->outbound.shaper)
+		munmap(link->outbound.shaper, sizeof(struct shaper));
+	if (link->inbound.unpacker)
+		munmap(link->inbound.unpacker, sizeof(struct unpacker));
 	free(link->sample);
 	free(link);
 	return true;
@@ -94,10 +169,18 @@ void dataplane_connect(const struct link_ports *ports)
 {
 	struct path *outbound = &ports->link->outbound, *inbound = &ports->link->inbound;
 
+	/* A peer that has called is still there if only the clear side changes. */
+	if (outbound->egress != &ports->secure_port->egress ||
+	    !waits_to_be_called(&outbound->exit) || !waits_to_be_called(&ports->secure) ||
+	    outbound->exit.vni != ports->secure.vni)
+		remote_move(&ports->link->remote,
+			    &(struct udp_route){.peer = ports->secure.remote});
 	outbound->entry = inbound->exit = ports->clear;
 	outbound->exit = inbound->entry = ports->secure;
 	outbound->egress = &ports->secure_port->egress;
 	inbound->egress = &ports->clear_port->egress;
+	outbound->ingress = &ports->clear_port->ingress;
+	inbound->from_file = ports->secure_port->ingress.port->is_file;
 	inbound->clear_links = &ports->clear_port->ingress.classifier;
 }
 
@@ -107,21 +190,20 @@ void dataplane_close_at(struct link_handle *link, uint64_t outbound_ms, uint64_t
 	link->inbound.closes_ms = inbound_ms;
 }
 
-static void copy_counters(struct macsec_counters *copy, const struct macsec_counters *live)
+void dataplane_keep_alive(struct link_handle *link)
 {
-	for (size_t verdict = 0; verdict < MACSEC_VERDICT_LIMIT; verdict++) {
-		copy->frames[verdict] = shared_read(&live->frames[verdict]);
-		copy->user_bytes[verdict] = shared_read(&live->user_bytes[verdict]);
-	}
-	copy->in_octets_validated = shared_read(&live->in_octets_validated);
-	copy->in_octets_decrypted = shared_read(&live->in_octets_decrypted);
+	link->outbound.shaper->keepalive_wanted = true;
+	summon_ingress(link);
 }
 
-void dataplane_counters(const struct link_handle *link, struct macsec_counters *outbound,
-			struct macsec_counters *inbound)
+struct udp_route dataplane_remote(const struct link_handle *link)
 {
-	copy_counters(outbound, &link->outbound.counters);
-	copy_counters(inbound, &link->inbound.counters);
+	return remote_route(&link->remote);
+}
+
+void dataplane_move_remote(struct link_handle *link, const struct udp_route *route)
+{
+	remote_move(&link->remote, route);
 }
 
 const struct evidence *dataplane_evidence(const struct link_handle *link)
@@ -142,24 +224,40 @@ bool dataplane_reserve_mkpdus(struct link_handle *link, unsigned int count)
 	return mkpdu_queue_reserve(&link->mkpdus, RTE_MAX(count, links ? SPARE_MKPDUS / links : 0));
 }
 
-size_t dataplane_take_mkpdu(struct link_handle *link, uint8_t frame[DATAPLANE_MAX_MKPDU_BYTES])
+size_t dataplane_take_mkpdu(struct link_handle *link, uint8_t frame[DATAPLANE_MAX_MKPDU_BYTES],
+			    struct udp_route *sender)
 {
-	return mkpdu_queue_take(&link->mkpdus, frame);
+	struct received_mkpdu mkpdu;
+	const size_t bytes = mkpdu_queue_take(&link->mkpdus, (uint8_t *)&mkpdu);
+
+	if (bytes == 0)
+		return 0;
+	*sender = mkpdu.sender;
+	memcpy(frame, mkpdu.frame, bytes - sizeof(mkpdu.sender));
+	return bytes - sizeof(mkpdu.sender);
 }
 
-bool dataplane_send_mkpdu(struct link_handle *link, const uint8_t *frame, size_t length)
+bool dataplane_send_mkpdu(struct link_handle *link, const uint8_t *frame, size_t length,
+			  const struct udp_route *route)
 {
-	const struct vlan_priorities priorities = {MKPDU_PRIORITY, MKPDU_PRIORITY};
+	const struct attachment_config *exit = &link->outbound.exit;
+	const uint8_t priority = exit->tunnel ? MKPDU_CLASS_SELECTOR : MKPDU_PRIORITY;
+	const struct udp_route to = route ? *route : remote_route(&link->remote);
+	struct shaper *shaper = link->outbound.shaper;
 	uint8_t buffer[MKPDU_QUEUE_FRAME_BYTES];
 	struct macsec_frame tagged = {buffer + OUTER_HEADER_MAX_BYTES, .length = length};
 
-	if (length < ETHERNET_HEADER_BYTES || length > DATAPLANE_MAX_MKPDU_BYTES)
+	if (length < ETHERNET_HEADER_BYTES || length > DATAPLANE_MAX_MKPDU_BYTES ||
+	    to.peer.family != exit->tunnel)
 		return false;
 	memcpy(tagged.data, frame, length);
-	outer_header_insert(&tagged, &link->outbound.exit, priorities);
+	outer_header_insert(&tagged, exit, (struct vlan_priorities){priority, priority}, &to);
 	frame_pad(&tagged, MIN_FRAME_BYTES);
 	if (!egress_queue_mkpdu(link->outbound.egress, tagged.data, tagged.length))
 		return false;
+	/* It waits behind no data, and the data then waits for as long as it took. */
+	if (shaper && link->latest && link->latest->carrier.rate)
+		shaper->mkpdu_bytes += length + outer_header_wire_bytes(exit);
 	eventfd_write(link->dataplane->wake_fd, 1);
 	return true;
 }

@@ -5,6 +5,8 @@
 #include <sys/eventfd.h>
 
 #include "src/dataplane/burst.h"
+#include "src/dataplane/unpacker.h"
+#include "src/secy/sectag.h"
 
 static void stop_shared_keys(struct burst *burst, struct macsec_scratch *scratch)
 {
@@ -16,18 +18,55 @@ static void stop_shared_keys(struct burst *burst, struct macsec_scratch *scratch
 				   __ATOMIC_RELAXED);
 }
 
+static inline struct parse_findings parse(struct burst *burst)
+{
+	const struct link_policy *policy = burst->policy;
+
+	burst_mark(burst, &policy->eapol_ethertype, policy->eapol_ethertype != 0, LINK_MKPDU);
+	burst_mark(burst, policy->bypass, policy->bypass_count, LINK_BYPASSED);
+	if (path_is_closed(burst->path))
+		burst_drop_pending(burst, MACSEC_IN_LATE);
+	return secy_parse(policy->secy, burst->frames, burst->count);
+}
+
+/*
+ * Some carriers add a priority tag. It comes off frames that the link knows what to do with; on any
+ * other it may be the sender's own. @return Whether there was one, and so all are pending again.
+ */
+static bool strip_priority_tags(struct burst *burst)
+{
+	const struct link_policy *policy = burst->policy;
+	bool stripped = false;
+
+	for (struct macsec_frame *frame = burst->frames; frame < burst->frames + burst->count;
+	     frame++) {
+		if (!vlan_has_priority_tag(frame->data, frame->length))
+			continue;
+
+		const unsigned int type = load_be16(frame->data + VLAN_TAG_BYTES + ADDRESSES_BYTES);
+
+		if (type == ETHERTYPE_MACSEC || (type == policy->eapol_ethertype && type != 0) ||
+		    bypass_index(policy, type) < policy->bypass_count) {
+			vlan_strip_tags(frame, 1);
+			stripped = true;
+		}
+	}
+	for (unsigned int i = 0; stripped && i < burst->count; i++)
+		burst->frames[i].verdict = MACSEC_PENDING;
+	return stripped;
+}
+
 /* On any worker: nothing before the replay check depends on order. */
 static void transform(struct burst *burst, struct macsec_scratch *scratch)
 {
 	const struct link_policy *policy = burst->policy;
 
 	burst_describe(burst);
-	burst_mark(burst, &policy->eapol_ethertype, policy->eapol_ethertype != 0, LINK_MKPDU);
-	burst_mark(burst, policy->bypass, policy->bypass_count, LINK_BYPASSED);
-	if (path_is_closed(burst->path))
-		burst_drop_pending(burst, MACSEC_IN_LATE);
 
-	struct parse_findings findings = secy_parse(policy->secy, burst->frames, burst->count);
+	struct parse_findings findings = parse(burst);
+
+	if (unlikely(findings.untagged) && strip_priority_tags(burst))
+		findings = parse(burst);
 
 	/* These two need the frames as they came, and opening overwrites them. */
 	if (findings.suspect)
@@ -52,52 +91,97 @@ static void announce_mkpdus(struct link_handle *link)
 	eventfd_write(arrivals->event_fd, 1);
 }
 
+static struct udp_route sender_of(const struct burst *burst, unsigned int index)
+{
+	struct udp_route route = {0};
+
+	if (burst->path->entry.tunnel)
+		memcpy(&route, port_envelope_of(burst->mbufs[index]), sizeof(route));
+	return route;
+}
+
+/* As dataplane_take_mkpdu() expects it: behind its sender. */
+static bool queue_mkpdu(const struct burst *burst, unsigned int index)
+{
+	const struct macsec_frame *frame = &burst->frames[index];
+	struct received_mkpdu mkpdu;
+
+	if (frame->length > sizeof(mkpdu.frame))
+		return false;
+	mkpdu.sender = sender_of(burst, index);
+	memcpy(mkpdu.frame, frame->data, frame->length);
+	return mkpdu_queue_put(&burst->path->link->mkpdus, (const uint8_t *)&mkpdu,
+			       sizeof(mkpdu.sender) + frame->length);
+}
+
 static void hand_over_mkpdus(struct burst *burst)
 {
-	struct link_handle *link = burst->path->link;
 	bool handed = false;
 
 	for (unsigned int i = 0; i < burst->count; i++) {
-		struct macsec_frame *frame = &burst->frames[i];
-
-		if (frame->verdict != LINK_MKPDU)
+		if (burst->frames[i].verdict != LINK_MKPDU)
 			continue;
-		if (frame->length <= DATAPLANE_MAX_MKPDU_BYTES &&
-		    mkpdu_queue_put(&link->mkpdus, frame->data, frame->length))
+		if (queue_mkpdu(burst, i))
 			handed = true;
 		else
-			frame->verdict = LINK_MKPDU_DROPPED;
+			burst->frames[i].verdict = LINK_MKPDU_DROPPED;
 	}
 	if (handed)
-		announce_mkpdus(link);
+		announce_mkpdus(burst->path->link);
 }
 
-/* A peer chooses the tags inside its frames, and could so write into another link's VLAN. */
-static void drop_other_links_vlans(struct burst *burst)
+static void follow_peer(struct burst *burst)
 {
-	const struct classifier *clear_links = *burst->path->clear_links;
-
-	for (unsigned int i = 0; clear_links->link_count > 1 && i < burst->count; i++) {
-		struct macsec_frame *frame = &burst->frames[i];
-
-		if (!frame_leaves(frame))
+	for (unsigned int i = 0; i < burst->count; i++) {
+		if (burst->frames[i].verdict != MACSEC_IN_OK)
 			continue;
-		/* Padding can complete a tag that was cut short. */
-		frame_pad(frame, MIN_FRAME_BYTES);
-		if (classify_as_another(clear_links, &burst->path->link->outbound, frame))
-			frame->verdict = LINK_WRONG_VLAN;
+
+		const struct udp_route sender = sender_of(burst, i);
+
+		remote_follow(&burst->path->link->remote, &burst->frames[i], &sender);
+	}
+}
+
+/*
+ * An MPPDU from the peer's own address is no use to the LAN: it is a keepalive, or the peer
+ * encapsulates and we do not. One from any other address is the business of two hosts.
+ */
+static void keep_back_mppdus(struct burst *burst)
+{
+	const struct macsec_frame *end = burst->frames + burst->count;
+
+	for (struct macsec_frame *frame = burst->frames; frame < end; frame++) {
+		if (likely(load_be16(frame->data + ADDRESSES_BYTES) != ETHERTYPE_MPPDU) ||
+		    !secy_has_verified(burst->policy->secy, frame) ||
+		    (load_be64(frame->data + SOURCE_AT) ^ secy_sender(frame).sci) >> 16)
+			continue;
+
+		const bool is_keepalive = frame->length < MIN_FRAME_BYTES &&
+					  load_be16(frame->data + ETHERNET_HEADER_BYTES) == 0;
+
+		frame->verdict = is_keepalive ? LINK_KEEPALIVE : LINK_UNEXPECTED_MPPDU;
 	}
 }
 
 /* In the order of arrival. The ICVs are checked by now, so a forged PN cannot move the window. */
 static void commit(struct burst *burst)
 {
-	secy_accept(burst->policy->secy, burst->frames, burst->count);
-	if (burst->policy->eapol_ethertype)
+	const struct link_policy *policy = burst->policy;
+
+	secy_accept(policy->secy, burst->frames, burst->count);
+	if (unlikely(waits_to_be_called(&burst->path->entry)))
+		follow_peer(burst);
+	if (policy->eapol_ethertype)
 		hand_over_mkpdus(burst);
 	burst_limit_bypass(burst);
+	if (unlikely(policy->carrier.encapsulate)) {
+		unpacker_ready(
+			burst); /* It takes the frames inside through the last three steps. */
+		return;
+	}
+	keep_back_mppdus(burst);
 	burst_tag(burst);
-	drop_other_links_vlans(burst);
+	burst_keep_to_own_vlan(burst);
 	burst_ready(burst);
 }
 

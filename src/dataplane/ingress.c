@@ -26,7 +26,9 @@ bool ingress_init(struct ingress *ingress, struct port *port, const struct direc
 	ingress->slots = aligned_alloc(_Alignof(struct slot), slots * sizeof(struct slot));
 	ingress->bursts =
 		aligned_alloc(_Alignof(struct burst), (slots + spares) * sizeof(struct burst));
-	if (!ingress->slots || !ingress->bursts)
+	ingress->schedule.turns =
+		direction->screen ? malloc(CONFIG_MAX_LINKS * sizeof(struct turn)) : NULL;
+	if (!ingress->slots || !ingress->bursts || (direction->screen && !ingress->schedule.turns))
 		return false;
 	for (size_t i = 0; i < slots; i++)
 		ingress->slots[i] = (struct slot){.burst = &ingress->bursts[i]};
@@ -39,6 +41,7 @@ void ingress_clear(struct ingress *ingress)
 {
 	rte_pktmbuf_free_bulk(ingress->received.mbufs, ingress->received.count);
 	rte_pktmbuf_free_bulk(ingress->unleased.mbufs, ingress->unleased.count);
+	free(ingress->schedule.turns);
 	free(ingress->bursts);
 	free(ingress->slots);
 }
@@ -68,6 +71,6 @@ enum ingress_state ingress_poll(struct ingress *ingress, unsigned int worker,
 	}
 
 	/* No burst is left behind: a worker that sees one unfinished stays awake. */
-	return state == INGRESS_IDLE && ingress->finished != ingress->pulled ? INGRESS_WAITING
-									     : state;
+	return state < INGRESS_WAITING && ingress->finished != ingress->pulled ? INGRESS_WAITING
+									       : state;
 }

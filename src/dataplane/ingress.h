@@ -12,11 +12,15 @@
  * no lease of PNs are set aside before the ring (pull.c), and a burst that waits for a crypto
  * device or for its exit is parked after it (release.c). Both places are bounded, in frames and in
  * time (timing.h). What does not fit is dropped, and counted on the link that was waiting.
+ *
+ * A link that encapsulates or keeps to a rate also has a shaper before the ring. The port's frames
+ * go into that, and its bursts begin when the ingress's schedule gives the shaper a turn.
  */
 #ifndef MACSECD_DATAPLANE_INGRESS_H
 #define MACSECD_DATAPLANE_INGRESS_H
 
 #include "src/dataplane/path.h"
+#include "src/dataplane/schedule.h"
 
 enum {
 	INGRESS_MAX_SLOTS = 32,
@@ -29,6 +33,7 @@ enum {
 /** In rising order, so that the state of several ingresses is the greatest of theirs. */
 enum ingress_state {
 	INGRESS_IDLE,    /**< It holds no frame. */
+	INGRESS_PACING,  /**< A shaper holds frames until the rate allows them. */
 	INGRESS_WAITING, /**< It holds frames for a lease, a device, a port or another worker. */
 	INGRESS_WORKED,
 };
@@ -67,6 +72,11 @@ struct ingress {
 	uint64_t no_link;           /**< Frames that no path takes. */
 	uint64_t classifier_serial; /**< Of the one that chose the paths in these two lists. */
 	uint64_t crowded_since;     /**< When it first stopped for a full exit: a TSC, or 0. */
+	atomic_bool
+		summoned;   /**< A shaper that is not in the schedule may have something to send. */
+	bool shapers_first; /**< They take turns with the port, so that neither starves the other.
+			     */
+	struct schedule schedule;
 	struct frame_list received;
 	struct frame_list unleased;
 

@@ -2,7 +2,9 @@ dataplane_sources = files(
   'build.c',
   'burst.c',
   'classify.c',
+  'counts.c',
   'egress.c',
+  'frame_queue.c',
   'handle.c',
   'health.c',
   'inbound.c',
@@ -12,6 +14,10 @@ dataplane_sources = files(
   'pull.c',
   'reclaim.c',
   'release.c',
+  'remote.c',
+  'schedule.c',
+  'shaper.c',
+  'unpacker.c',
   'wiring.c',
   'worker.c',
 )
@@ -19,7 +25,7 @@ subdir('port')
 subdir('cryptodev')
 subdir('eal')
 
-dataplane_needs = [common_dep, dpdk, jansson, libpcap, threads]
+dataplane_needs = [common_dep, privacy_dep, dpdk, jansson, libpcap, threads]
 
 # DPDK's headers and compiler flags stay in here: users of this get only its libraries.
 dataplane_dep = declare_dependency(

@@ -12,6 +12,12 @@ enum {
 	MKPDU_QUEUE_FRAME_BYTES = DATAPLANE_MAX_MKPDU_BYTES + OUTER_HEADER_MAX_BYTES
 };
 
+/** How an MKPDU waits for key agreement. */
+struct received_mkpdu {
+	struct udp_route sender;
+	uint8_t frame[DATAPLANE_MAX_MKPDU_BYTES];
+};
+
 /** Zeroed, it has no room. */
 struct mkpdu_queue {
 	_Atomic(struct mkpdu_ring *) oldest;

@@ -28,17 +28,46 @@ static void fit_lengths(struct burst *burst)
 	}
 }
 
-/* In the order of arrival, so that PNs rise in that order. What cannot be sent takes no PN. */
-static void pull(struct burst *burst)
+/* If no tag chose the link, it is a frame's own that gives it a priority. */
+static void read_priorities(struct burst *burst)
+{
+	const struct path *path = burst->path;
+
+	if (path->entry.vlan_count > 0 ||
+	    !(has_outer_header(&path->exit) || burst->policy->carrier.rate))
+		return;
+	for (unsigned int i = 0; i < burst->count; i++)
+		burst->priorities[i] = vlan_own_priorities(&burst->frames[i]);
+}
+
+/* What cannot be sent takes no place in a queue, and no PN. */
+static void drop_if_closed(struct burst *burst)
+{
+	if (path_is_closed(burst->path))
+		burst_drop_pending(burst, MACSEC_OUT_NO_SA);
+	if (path_lacks_remote(burst->path))
+		burst_drop_all(burst, LINK_NO_REMOTE);
+}
+
+/* In the order of arrival. On a link with a shaper, the frames then wait in that; see shaper.h. */
+static void screen(struct burst *burst)
 {
 	const struct link_policy *policy = burst->policy;
 
 	burst_describe(burst);
+	read_priorities(burst);
 	fit_lengths(burst);
 	burst_mark(burst, policy->bypass, policy->bypass_count, LINK_BYPASSED);
-	if (path_is_closed(burst->path))
-		burst_drop_pending(burst, MACSEC_OUT_NO_SA);
-	secy_number(policy->secy, burst->frames, burst->count);
+	burst_limit_bypass(burst);
+	drop_if_closed(burst);
+}
+
+/* In the order in which frames will leave, so that PNs rise in that order. */
+static void pull(struct burst *burst)
+{
+	if (unlikely(burst->form == BURST_SHAPED))
+		drop_if_closed(burst);
+	secy_number(burst->policy->secy, burst->frames, burst->count);
 }
 
 /* On any worker. A crypto device takes what it can, and the CPU seals the rest. */
@@ -52,12 +81,11 @@ static void transform(struct burst *burst, struct macsec_scratch *scratch)
 	secy_seal(policy->secy, burst->frames, burst->count, scratch);
 }
 
-/* In the order of arrival again, so that a peer with a replay window of 0 accepts every frame. */
+/* In that order again, so that a peer with a replay window of 0 accepts every frame. */
 static void commit(struct burst *burst)
 {
-	burst_limit_bypass(burst);
 	burst_tag(burst);
 	burst_ready(burst);
 }
 
-const struct direction outbound_direction = {has_lease, pull, transform, commit};
+const struct direction outbound_direction = {has_lease, screen, pull, transform, commit};

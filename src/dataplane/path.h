@@ -6,6 +6,7 @@
 #include "src/dataplane/classify.h"
 #include "src/dataplane/dataplane.h"
 #include "src/dataplane/egress.h"
+#include "src/dataplane/remote.h"
 #include "src/secy/passes.h"
 #include "src/secy/resync.h"
 
@@ -15,10 +16,16 @@ struct path {
 	struct link_handle *link;
 	_Atomic uint64_t closes_ms; /**< See dataplane_close_at(). */
 
+	/* Each is set once, before the first policy that needs it. Most links have neither. */
+	_Atomic(struct shaper *) shaper;     /**< Outbound. */
+	_Atomic(struct unpacker *) unpacker; /**< Inbound. */
+
 	/* These change only while the link is paused and idle. */
 	struct attachment_config entry;
 	struct attachment_config exit;
 	struct egress *egress;
+	struct ingress *ingress;
+	bool from_file;
 	_Atomic(const struct classifier *) *clear_links; /**< Inbound: those of the clear port. */
 
 	uint64_t leaseless_since;      /**< A reading of the time-stamp counter (TSC), or 0. */
@@ -27,7 +34,17 @@ struct path {
 
 	/* Bursts commit one at a time, so these have a single writer however many workers run. */
 	_Alignas(RTE_CACHE_LINE_SIZE) struct macsec_counters counters;
-	uint64_t bypass_due; /**< The TSC at which the bypassed frames are within the rate. */
+	/** For each protocol of the policy, the TSC at which its bypassed frames are within the
+	 * rate. */
+	uint64_t bypass_due[CONFIG_MAX_BYPASS];
+};
+
+/** The counts of a path on which one frame of the carrier's may hold any number of the LAN's. */
+struct layered_counts {
+	struct macsec_counters
+		frames;     /**< By verdict: the carrier's, and the LAN's that are dropped. */
+	uint64_t forwarded; /**< These two are in frames of the LAN. */
+	uint64_t dropped;
 };
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a cache line for each writer
@@ -45,6 +62,7 @@ struct link_handle {
 	struct path outbound;
 	struct path inbound;
 	struct evidence evidence;
+	struct remote remote;
 
 	struct mkpdu_queue mkpdus;
 	struct mkpdu_arrivals *arrivals;
@@ -62,6 +80,12 @@ struct mkpdu_arrivals {
 	int event_fd;
 };
 
+enum burst_form {
+	BURST_PLAIN,
+	BURST_SHAPED, /**< Its frames come from the link's shaper. */
+	BURST_PACKED, /**< Its frames go to the link's unpacker. */
+};
+
 /** Frames that entered together and take the same path. */
 struct burst {
 	_Alignas(RTE_CACHE_LINE_SIZE) struct path *path;
@@ -71,6 +95,7 @@ struct burst {
 	atomic_uint on_device; /**< Frames that a crypto device has yet to give back. */
 	bool may_park;         /**< Otherwise it goes to no device, and waits for no exit. */
 	bool committed;
+	uint8_t form;       /**< An enum burst_form. */
 	uint64_t number;    /**< Its place among the bursts of its ingress. */
 	uint64_t parked_at; /**< A TSC, or 0. */
 
@@ -82,12 +107,17 @@ struct burst {
 	struct rte_mbuf *mbufs[MACSEC_BURST_MAX];
 	struct macsec_frame frames[MACSEC_BURST_MAX];
 	struct vlan_priorities priorities[MACSEC_BURST_MAX];
+	uint8_t drop_verdicts[MACSEC_BURST_MAX]; /**< For each bit of dropped. */
+	uint16_t lan_frames[MACSEC_BURST_MAX];   /**< In a shaped burst: how many end in each. */
 };
 
 /** The steps of one direction: outbound.c, or inbound.c. ingress.h says who runs each, and when. */
 struct direction {
 	/** Whether pull() could take @p count frames now and drop none for want of a lease. */
 	bool (*has_lease)(const struct link_policy *policy, unsigned int count);
+	/** Describes frames from the port, and finds those that go no further. */
+	void (*screen)(struct burst *burst);
+	/** Follows that at once, or for frames that were queued, when they leave the shaper. */
 	void (*pull)(struct burst *burst);
 	void (*transform)(struct burst *burst, struct macsec_scratch *scratch);
 	void (*commit)(struct burst *burst);

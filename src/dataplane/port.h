@@ -6,10 +6,11 @@
 
 #include <rte_mbuf.h>
 
+#include "src/dataplane/envelope.h"
 #include "src/dataplane/port_control.h"
 
 enum {
-	PORT_HEADROOM = 32, /**< For a SecTAG and two VLAN tags. */
+	PORT_HEADROOM = 72, /**< For a SecTAG, and two VLAN tags or an envelope. */
 	PORT_TAILROOM = 64, /**< For an ICV, or padding to the shortest frame. */
 };
 
@@ -19,10 +20,17 @@ static inline unsigned int port_frames_in_flight(unsigned int workers)
 	return workers > 1 ? 3584 : 1536;
 }
 
+enum port_refusal {
+	PORT_FULL_OR_DOWN, /**< Trying again may help. With the other causes it would not. */
+	PORT_TOO_LONG,
+	PORT_NO_ROUTE,
+};
+
 /** The frames that a port did not take are still the caller's. */
 struct port_sent {
 	unsigned int count;
-	bool refused; /**< The next frame was turned away, and not merely kept waiting. */
+	bool refused;  /**< The next frame was turned away, and not merely kept waiting. */
+	uint8_t cause; /**< If it was: an enum port_refusal. */
 };
 
 /** Each has one writer at a time: the thread that receives, or the one that transmits. */
@@ -75,10 +83,17 @@ struct port {
 	/* For port/ alone. */
 	enum port_kind kind;
 	bool secure;
+	bool takes_any_mppdu;
 	uint32_t clear_mtu; /**< The largest that it has been opened or adapted for. */
 	struct port_watch *watch;
 	struct port_counts counts;
 };
+
+/** Where a udp port puts the envelope of a frame that it receives. No later step moves it. */
+static inline uint8_t *port_envelope_of(const struct rte_mbuf *mbuf)
+{
+	return (uint8_t *)mbuf->buf_addr + RTE_PKTMBUF_HEADROOM - sizeof(struct envelope);
+}
 
 static inline bool port_fits(const struct port *port, const uint8_t *frame, uint32_t length)
 {

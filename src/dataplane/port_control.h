@@ -25,7 +25,7 @@ struct port_status {
 	uint64_t rx_missed;    /**< Lost because a queue was full. */
 	uint64_t rx_no_buffer; /**< Times that the pool was empty. */
 	uint64_t rx_errors;    /**< Truncated, oversized or damaged. */
-	uint64_t rx_no_link;   /**< Their VLAN belongs to no link. */
+	uint64_t rx_no_link;   /**< Their VLAN or VNI belongs to no link. */
 	uint64_t tx_frames;
 	uint64_t tx_errors; /**< Refused, or taken and lost afterwards. */
 };

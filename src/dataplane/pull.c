@@ -1,5 +1,7 @@
 /* The way into the ring: receives frames, sorts them by link, and begins a burst. See ingress.h. */
+#include "src/dataplane/burst.h"
 #include "src/dataplane/ingress.h"
+#include "src/dataplane/shaper.h"
 #include "src/dataplane/timing.h"
 
 static void append(struct frame_list *list, struct rte_mbuf *mbuf, struct path *path)
@@ -64,6 +66,7 @@ static const struct classifier *current_classifier(struct ingress *ingress)
 		ingress->classifier_serial = classifier->serial;
 		classify_into(ingress, classifier, received, received->mbufs, received->count);
 		classify_into(ingress, classifier, unleased, unleased->mbufs, unleased->count);
+		ingress->summoned = true;
 	}
 	return classifier;
 }
@@ -154,11 +157,23 @@ static void set_aside(struct ingress *ingress, struct path *path)
 		append(&ingress->unleased, mbufs[i], path);
 }
 
+static bool shapers_have_frames(const struct schedule *schedule)
+{
+	for (unsigned int i = 0; i < schedule->count; i++)
+		if (shaper_has_frames(schedule->turns[i].path->shaper))
+			return true;
+	return false;
+}
+
 static unsigned int receive(struct ingress *ingress, struct rte_mbuf **mbufs)
 {
 	struct port *port = ingress->port;
 
 	if (ingress->orders->stopping || ingress->drained)
+		return 0;
+	/* A file is read no faster than its frames can leave, and has ended only when they have. */
+	if (unlikely(ingress->schedule.count > 0) && port->is_file &&
+	    shapers_have_frames(&ingress->schedule))
 		return 0;
 
 	unsigned int count = port->driver->receive(port, mbufs);
@@ -169,12 +184,10 @@ static unsigned int receive(struct ingress *ingress, struct rte_mbuf **mbufs)
 }
 
 /* @return INGRESS_WORKED if frames came or moved, even if the burst is left empty. */
-static enum ingress_state fill(struct ingress *ingress, struct burst *burst)
+static enum ingress_state fill(struct ingress *ingress, const struct classifier *classifier,
+			       struct burst *burst)
 {
-	const struct classifier *classifier = current_classifier(ingress);
 	struct frame_list *received = &ingress->received, *unleased = &ingress->unleased;
-
-	burst->count = 0;
 
 	/* Frames that were set aside go first: with a lease by now, or to be dropped. */
 	if (unlikely(unleased->count > 0)) {
@@ -221,6 +234,142 @@ static void drop_while_paused(struct burst *burst)
 	__atomic_fetch_add(&burst->path->counters.frames[LINK_PAUSED], burst->count,
 			   __ATOMIC_RELAXED);
 	rte_pktmbuf_free_bulk(burst->mbufs, burst->count);
+	burst->count = 0;
+}
+
+static void schedule_shaper(struct ingress *ingress, struct path *path, uint64_t now)
+{
+	if (path->shaper->scheduled)
+		return;
+	path->shaper->scheduled = true;
+	shaper_wake(path->shaper, now);
+	schedule_add(&ingress->schedule, path, now);
+}
+
+/* A constant channel and a keepalive are sent though no frame has come to prompt them. */
+static void answer_summons(struct ingress *ingress, const struct classifier *classifier)
+{
+	atomic_store(&ingress->summoned, false);
+	for (size_t i = 0; ingress->schedule.turns && i < classifier->link_count; i++) {
+		struct path *path = i < classifier->tagged_count ? classifier->tagged[i].path
+								 : classifier->untagged;
+		const struct link_policy *policy = path->link->policy;
+
+		if (policy && path->shaper &&
+		    (policy->carrier.privacy == PRIVACY_CONSTANT || path->shaper->keepalive_wanted))
+			schedule_shaper(ingress, path, rte_rdtsc());
+	}
+}
+
+/* Between files, even a constant channel ends with its input. */
+static bool keeps_padding(const struct ingress *ingress, const struct burst *burst)
+{
+	return burst->policy->carrier.privacy == PRIVACY_CONSTANT && !ingress->orders->stopping &&
+	       !(ingress->drained && burst->path->egress->port->is_file);
+}
+
+static bool can_protect(const struct burst *burst)
+{
+	return secy_active_tx_sa(burst->policy->secy).state && !path_is_closed(burst->path) &&
+	       !path_lacks_remote(burst->path);
+}
+
+/* Lets a shaper fill the burst. @return When it wants another turn, or 0 if it does not. */
+static uint64_t give_turn(struct ingress *ingress, const struct classifier *classifier,
+			  struct burst *burst, struct path *path, uint64_t now)
+{
+	const uint64_t ticks_per_us = rte_get_tsc_hz() / 1000000;
+	const uint64_t retry = now + SHAPER_RETRY_US * ticks_per_us;
+	const uint64_t check = now + SHAPER_CHECK_MS * 1000 * ticks_per_us;
+	const struct shaper *shaper = path->shaper;
+
+	if (waits_for_lease(ingress, path, MACSEC_BURST_MAX) ||
+	    !begin_burst(ingress, classifier, burst, path))
+		return retry;
+	if (!burst->policy || (ingress->orders->stopping && burst->policy->carrier.rate)) {
+		shaper_flush(path, !burst->policy);
+		return 0;
+	}
+
+	const bool padding = keeps_padding(ingress, burst);
+
+	if (padding && !shaper_has_frames(shaper) && !can_protect(burst))
+		return check;
+	if (!ingress->port->is_file)
+		shaper_expire(burst, now);
+	shaper_fill(burst, ingress->port->pool, now, padding);
+
+	if (!padding && !shaper_has_frames(shaper) && !shaper->keepalive_wanted)
+		return 0;
+	if (burst->policy->carrier.rate && shaper->free_at > now)
+		return RTE_MIN(shaper->free_at, check);
+	return burst->count > 0 ? now : retry;
+}
+
+/* Fills the burst from the first shaper that has frames due, if any. */
+static void serve_shapers(struct ingress *ingress, const struct classifier *classifier,
+			  struct burst *burst)
+{
+	const uint64_t now = rte_rdtsc();
+
+	for (struct path *path;
+	     burst->count == 0 && (path = schedule_take(&ingress->schedule, now));) {
+		const uint64_t next_turn = give_turn(ingress, classifier, burst, path, now);
+
+		if (next_turn)
+			schedule_add(&ingress->schedule, path, next_turn);
+		else
+			path->shaper->scheduled = false;
+	}
+	if (burst->count == 0)
+		return;
+	burst->form = BURST_SHAPED;
+	/* Without a rate there is no cause to queue, so the port is not read until all has gone. */
+	ingress->shapers_first = !burst->policy->carrier.rate;
+}
+
+static enum ingress_state serve_port(struct ingress *ingress, const struct classifier *classifier,
+				     struct burst *burst)
+{
+	const enum ingress_state state = fill(ingress, classifier, burst);
+
+	ingress->shapers_first = true;
+	if (burst->count == 0)
+		return state;
+	if (unlikely(!burst->policy)) {
+		drop_while_paused(burst);
+		return state;
+	}
+	if (ingress->direction->screen)
+		ingress->direction->screen(burst);
+	if (unlikely(burst->path->shaper) && shaper_is_in_use(burst->path->shaper, burst->policy)) {
+		const uint64_t now = rte_rdtsc();
+
+		shaper_admit(burst, now, ingress->port->is_file);
+		schedule_shaper(ingress, burst->path, now);
+	}
+	return state;
+}
+
+static enum ingress_state next_burst(struct ingress *ingress, struct burst *burst)
+{
+	const struct classifier *classifier = current_classifier(ingress);
+	enum ingress_state state = INGRESS_IDLE;
+
+	burst->count = 0;
+	burst->form = BURST_PLAIN;
+	if (unlikely(ingress->summoned))
+		answer_summons(ingress, classifier);
+	if (unlikely(ingress->schedule.count > 0) && ingress->shapers_first)
+		serve_shapers(ingress, classifier, burst);
+	if (burst->count == 0)
+		state = serve_port(ingress, classifier, burst);
+	if (burst->count == 0 && unlikely(ingress->schedule.count > 0))
+		serve_shapers(ingress, classifier, burst);
+
+	if (burst->count > 0)
+		return INGRESS_WORKED;
+	return state == INGRESS_IDLE && ingress->schedule.count > 0 ? INGRESS_PACING : state;
 }
 
 enum ingress_state ingress_pull(struct ingress *ingress, struct slot **filled)
@@ -232,14 +381,10 @@ enum ingress_state ingress_pull(struct ingress *ingress, struct slot **filled)
 		return INGRESS_WAITING;
 
 	struct burst *burst = slot->burst;
-	enum ingress_state state = fill(ingress, burst);
+	enum ingress_state state = next_burst(ingress, burst);
 
 	if (burst->count == 0)
 		return state;
-	if (unlikely(!burst->policy)) {
-		drop_while_paused(burst);
-		return state;
-	}
 	burst->number = number;
 	burst->committed = false;
 	burst->parked_at = 0;

@@ -7,7 +7,9 @@
  */
 #include "src/dataplane/burst.h"
 #include "src/dataplane/ingress.h"
+#include "src/dataplane/shaper.h"
 #include "src/dataplane/timing.h"
+#include "src/dataplane/unpacker.h"
 
 enum progress {
 	SENT,
@@ -51,14 +53,22 @@ static inline enum progress advance(struct ingress *ingress, struct burst *burst
 		return WAITING;
 	if (!trylock_take(&egress->lock))
 		return EGRESS_BUSY;
-	burst_send(burst);
+
+	const bool sent =
+		unlikely(burst->form == BURST_PACKED) ? unpacker_send(burst) : burst_send(burst);
+
 	trylock_release(&egress->lock);
-	return burst->sent == burst->leaving ? SENT : WAITING;
+	return sent ? SENT : WAITING;
 }
 
 static void finish(struct ingress *ingress, struct burst *burst)
 {
-	burst_finish(burst);
+	if (likely(burst->form == BURST_PLAIN))
+		burst_finish(burst);
+	else if (burst->form == BURST_SHAPED)
+		shaper_finish(burst);
+	else
+		unpacker_finish(burst);
 	atomic_store_explicit(&ingress->finished, ingress->finished + 1, memory_order_release);
 }
 

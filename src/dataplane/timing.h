@@ -15,6 +15,23 @@ enum {
 	DEVICE_HOLDUP_MS = 1,
 	/** An MKPDU that the port turns away: one full frame takes this long at 64 kb/s. */
 	MKPDU_PATIENCE_MS = 200,
+
+	/** In a queue for the link's rate: a round trip of TCP. It has no PN yet, so nothing ages.
+	 */
+	QUEUE_MS = 50,
+	/** How much of the rate a worker may make up for, after it has lost its CPU. */
+	CATCH_UP_MS = 5,
+	/** How much of it a link saves up while it is idle, so that a fast one sends in bursts. */
+	IDLE_CREDIT_US = 100,
+	/** A shaper is looked at this often however slow its rate, so that a pause takes effect, */
+	SHAPER_CHECK_MS = 10,
+	/** and this often while it waits for a lease, an exit or a buffer. */
+	SHAPER_RETRY_US = 50,
+	/** No MPPDU takes longer on the wire, or the peer would give up on the frame that it is in.
+	 */
+	LONGEST_MPPDU_MS = 200,
+	/** A peer that has sent no new frame for three keepalives no longer holds its address. */
+	REMOTE_SILENCE_MS = 6000,
 };
 
 /*

@@ -29,7 +29,9 @@ static void list_ports(struct wiring *wiring, const struct link_ports *links, si
 		struct classifier *classifier = &wiring->ports[i].classifier;
 		size_t room = classifier->link_count;
 
-		*classifier = (struct classifier){serial, .one_exit = true, .tagged = entries};
+		*classifier = (struct classifier){serial, .one_exit = true,
+						  .secure = wiring->ports[i].port->secure,
+						  .tagged = entries};
 		entries += room;
 	}
 }

@@ -71,13 +71,16 @@ static bool list_wait_fds(struct worker *worker, nfds_t *count)
 	return complete;
 }
 
-/* With @p deaf, frames that arrive do not end the sleep. @return Whether a port ended it. */
-static bool sleep_once(struct worker *worker, uint64_t idle_us, bool deaf)
+/*
+ * With @p deaf, frames that arrive do not end the sleep. With that or @p brief, it is only a nap.
+ * @return Whether a port ended it.
+ */
+static bool sleep_once(struct worker *worker, uint64_t idle_us, bool deaf, bool brief)
 {
 	struct dataplane *dataplane = worker->dataplane;
 	long nap_us = idle_us < RECENT_US ? SHORT_NAP_US : LONG_NAP_US;
 	nfds_t count;
-	bool wakeable = list_wait_fds(worker, &count) && !deaf;
+	bool wakeable = list_wait_fds(worker, &count) && !deaf && !brief;
 	struct timespec limit = {.tv_nsec = (wakeable ? SLEEP_US : nap_us) * 1000};
 	eventfd_t wakes;
 
@@ -141,7 +144,8 @@ static void forward_until_stopped(struct worker *worker)
 			/* The socket of an interface that is down is always ready, yet empty. */
 			woken_for_nothing =
 				sleep_once(worker, (now - last_work) / cycles_per_us,
-					   woken_for_nothing || state == INGRESS_WAITING);
+					   woken_for_nothing || state == INGRESS_WAITING,
+					   state == INGRESS_PACING);
 			now = rte_rdtsc();
 		} else {
 			rte_pause(); /* Leaves the core to its other hardware thread. */

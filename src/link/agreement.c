@@ -10,6 +10,7 @@
 #include "src/common/clock.h"
 #include "src/common/log.h"
 #include "src/link/agreement_log.h"
+#include "src/link/callers.h"
 #include "src/link/link.h"
 
 enum {
@@ -34,6 +35,7 @@ struct agreement {
 	uint64_t rekey_deadline_ms;
 	struct sak_states states[MACSEC_AN_COUNT];
 	struct agreement_logged logged;
+	struct callers callers;
 };
 
 static bool fill_randomly(void *context, uint8_t *bytes, size_t count)
@@ -49,9 +51,12 @@ static bool fill_randomly(void *context, uint8_t *bytes, size_t count)
 
 static bool send_mkpdu(void *context, const uint8_t *frame, size_t length)
 {
-	const struct agreement *agreement = context;
+	struct agreement *agreement = context;
+	const struct link *link = agreement->source.link;
 
-	return dataplane_send_mkpdu(agreement->source.link->handle, frame, length);
+	if (waits_to_be_called(&link->setup.config->secure))
+		return callers_answer(&agreement->callers, link->handle, frame, length);
+	return dataplane_send_mkpdu(link->handle, frame, length, NULL);
 }
 
 static enum mka_confidentiality confidentiality_of(const struct macsec_settings *secy)
@@ -250,14 +255,23 @@ static void note_pns(struct agreement *agreement)
 
 static void receive_mkpdus(struct agreement *agreement)
 {
+	const struct link *link = agreement->source.link;
+	const struct attachment_config *secure = &link->setup.config->secure;
 	uint8_t frame[DATAPLANE_MAX_MKPDU_BYTES];
+	struct udp_route sender;
 
 	for (int count = 0; count < MKPDUS_PER_POLL; count++) {
-		size_t length = dataplane_take_mkpdu(agreement->source.link->handle, frame);
+		size_t length = dataplane_take_mkpdu(link->handle, frame, &sender);
 
 		if (length == 0)
 			break;
-		mka_receive(agreement->mka, clock_ms(), frame, length);
+
+		const struct mka_heard heard =
+			mka_receive(agreement->mka, clock_ms(), frame, length);
+
+		/* One that has waited through a reload may have come by another kind of port. */
+		if (waits_to_be_called(secure) && sender.peer.family == secure->tunnel)
+			callers_hear(&agreement->callers, link->handle, &heard, &sender, length);
 	}
 }
 

@@ -11,6 +11,7 @@ enum {
 static void read_counts(const struct link *link, struct reading *reading)
 {
 	dataplane_counters(link->handle, &reading->out, &reading->in);
+	dataplane_privacy_counters(link->handle, reading->privacy);
 	reading->evidence = dataplane_evidence(link->handle);
 	reading->clear_port = link_port_status(link->setup.clear_port);
 	reading->secure_port = link_port_status(link->setup.secure_port);
@@ -61,13 +62,32 @@ static void log_shared_keys(struct link *link)
 	link->shared_keys = count;
 }
 
+static void log_caller(struct link *link)
+{
+	if (!waits_to_be_called(&link->setup.config->secure))
+		return;
+
+	const struct endpoint caller = dataplane_remote(link->handle).peer;
+
+	if (caller.family && memcmp(&caller, &link->caller, sizeof(caller)) != 0)
+		log_info("link %s: its peer is at %s", link_name(link),
+			 endpoint_text(&caller).text);
+	link->caller = caller;
+}
+
 static const char *find_trouble(const struct link *link)
 {
 	const struct key_source *keys = link->setup.keys;
 
 	if (!link_port_status(link->setup.secure_port).carrier)
 		return "its secure port has no carrier";
-	return secy_settings(link_secy(link))->protect ? keys->type->trouble(keys) : NULL;
+
+	const char *trouble =
+		secy_settings(link_secy(link))->protect ? keys->type->trouble(keys) : NULL;
+
+	if (!trouble && waits_to_be_called(&link->setup.config->secure) && !link->caller.family)
+		return "no peer has called it yet";
+	return trouble;
 }
 
 void health_check(struct link *link)
@@ -77,6 +97,7 @@ void health_check(struct link *link)
 	follow_secure_mtu(link);
 	log_shared_keys(link);
 	link->setup.keys->type->poll(link->setup.keys);
+	log_caller(link);
 	if (clock_ms() - link->symptoms.now_ms >= OBSERVE_MS)
 		link->symptoms = health_symptoms(link);
 

@@ -7,6 +7,7 @@
 #include "src/common/bytes.h"
 #include "src/common/log.h"
 #include "src/dataplane/classify.h"
+#include "src/privacy/pack.h"
 #include "src/secy/external.h"
 
 struct link *link_create(const struct link_services *services, const struct link_setup *setup)
@@ -57,7 +58,8 @@ uint32_t link_max_frame_bytes(const struct link_setup *setup)
 {
 	const struct port_status port = link_port_status(setup->secure_port);
 
-	return MIN(outer_header_room(&setup->config->secure, &port), MACSEC_MAX_FRAME_BYTES);
+	return MIN(outer_header_room(&setup->config->secure, &port, setup->config->carrier.mtu),
+		   MACSEC_MAX_FRAME_BYTES);
 }
 
 uint32_t link_usable_mtu(const struct link *link)
@@ -68,25 +70,45 @@ uint32_t link_usable_mtu(const struct link *link)
 	uint32_t bytes =
 		settings->protect ? settings->max_frame_bytes : link_max_frame_bytes(&link->setup);
 
+	if (link->setup.config->carrier.encapsulate &&
+	    bytes >= secy_overhead(link_secy(link)) + MIN_MPPDU_ROOM)
+		return link->setup.config->mtu;
 	return bytes > framing ? bytes - framing : 0;
+}
+
+struct fault link_mtu_limit(const struct link *link)
+{
+	const struct link_config *config = link->setup.config;
+	const struct port_status port = link_port_status(link->setup.secure_port);
+	struct fault words;
+
+	if (config->secure.tunnel ||
+	    outer_header_room(&config->secure, &port, config->carrier.mtu) <
+		    outer_header_room(&config->secure, &port, 0))
+		fault_set(&words, "carrier_mtu");
+	else
+		fault_set(&words, "the MTU of %s", link->setup.secure_port->name);
+	return words;
 }
 
 void link_log_mtu(const struct link *link)
 {
 	const struct link_config *config = link->setup.config;
-	const char *port = link->setup.secure_port->name;
+	const struct fault limit = link_mtu_limit(link);
 	uint32_t usable = link_usable_mtu(link);
 
 	if (usable < config->mtu)
-		log_warning("link %s: the usable MTU is %u, not %u, and longer frames are dropped: "
-			    "raise the MTU of %s by %u, and by %d more for each VLAN tag inside "
-			    "the frames, or lower the LAN's",
-			    config->name, usable, config->mtu, port, config->mtu - usable,
-			    VLAN_TAG_BYTES);
-	else if (usable < config->mtu + VLAN_TAG_BYTES && config->secy.protect)
+		log_warning(
+			"link %s: the usable MTU is %u, not %u, and longer frames are dropped: "
+			"raise %s by %u, and by %d more for each VLAN tag inside "
+			"the frames, or lower the LAN's, or set encapsulate = true at both ends",
+			config->name, usable, config->mtu, limit.text, config->mtu - usable,
+			VLAN_TAG_BYTES);
+	else if (usable < config->mtu + VLAN_TAG_BYTES && config->secy.protect &&
+		 !config->carrier.encapsulate)
 		log_info("link %s: for frames with a VLAN tag inside, the usable MTU is %u: to "
-			 "carry those at full size, raise the MTU of %s by %d for each tag",
-			 config->name, usable - VLAN_TAG_BYTES, port, VLAN_TAG_BYTES);
+			 "carry those at full size, raise %s by %d for each tag",
+			 config->name, usable - VLAN_TAG_BYTES, limit.text, VLAN_TAG_BYTES);
 }
 
 struct link_ports link_ports_of(const struct link *link, const struct link_setup *setup)
@@ -109,6 +131,8 @@ static struct link_policy *policy_without_keys(const struct link_setup *setup)
 	settings.max_frame_bytes = settings.protect ? link_max_frame_bytes(setup) : UINT32_MAX;
 	policy->secy = macsec_secy_create(&settings);
 	policy->mtu = config->mtu;
+	policy->carrier = config->carrier;
+	memcpy(policy->port_address, link_port_status(setup->secure_port).address, ADDRESS_BYTES);
 	policy->bypass_count = config->bypass_count;
 	memcpy(policy->bypass, config->bypass, sizeof(config->bypass));
 	if (!policy->secy) {
@@ -131,8 +155,9 @@ static struct link_policy *build_policy(const struct link *link, const struct li
 			  strerror(errno));
 		return NULL;
 	}
-	fault_set(fault, "link %s: out of memory for its keys", config->name);
-	if (!setup->keys->type->install(setup->keys, setup, policy, fault)) {
+	fault_set(fault, "link %s: out of memory for its keys or queues", config->name);
+	if (!setup->keys->type->install(setup->keys, setup, policy, fault) ||
+	    !dataplane_equip(link->handle, policy, &config->secure)) {
 		link_policy_free(policy);
 		return NULL;
 	}
@@ -175,7 +200,9 @@ void link_pause(struct link *link, bool paused)
 
 static bool same_tags(const struct attachment_config *one, const struct attachment_config *other)
 {
-	return one->vlan_count == other->vlan_count &&
+	return one->vlan_count == other->vlan_count && one->service_tag == other->service_tag &&
+	       one->vni == other->vni &&
+	       memcmp(&one->remote, &other->remote, sizeof(one->remote)) == 0 &&
 	       memcmp(one->vlans, other->vlans, one->vlan_count * sizeof(one->vlans[0])) == 0;
 }
 

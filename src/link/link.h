@@ -47,6 +47,7 @@ struct link {
 	/* health.c keeps these. */
 	const char *trouble; /**< Why the link is not secure, or NULL if it is. */
 	uint64_t shared_keys;
+	struct endpoint caller; /**< As last logged. */
 	struct symptoms symptoms;
 
 	struct link *next_busy; /**< The supervisor's. */
@@ -60,7 +61,7 @@ struct link_change {
 	struct link *link;
 	struct link_setup next;
 	uint64_t publications; /**< The link's, when the policy was built. */
-	bool moves;            /**< It is new, or its ports or tags change. */
+	bool moves;            /**< It is new, or its ports, tags, VNI or remote change. */
 	bool must_wait;        /**< Workers must let go of it, or of a key that it takes over. */
 };
 
@@ -101,6 +102,9 @@ uint32_t link_max_frame_bytes(const struct link_setup *setup);
 
 /** The longest payload of an untagged clear frame that fits the secure port once protected. */
 uint32_t link_usable_mtu(const struct link *link);
+
+/** What limits that, to follow the word "raise": carrier_mtu, or the secure port's MTU. */
+struct fault link_mtu_limit(const struct link *link);
 
 /** Warns if the secure port cannot carry the link's MTU. */
 void link_log_mtu(const struct link *link);

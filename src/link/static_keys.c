@@ -4,14 +4,22 @@
 
 #include <sodium.h>
 
+#include "src/common/clock.h"
 #include "src/common/key_traces.h"
 #include "src/common/log.h"
 #include "src/journal/journal.h"
+
+enum {
+	/* As often as key agreement says hello, and so well inside any NAT's time limit. */
+	KEEPALIVE_MS = 2000
+};
 
 struct static_keys {
 	struct key_source source;
 	int wanted_an;                 /* While a rekey builds its SecY; otherwise -1. */
 	struct tx_state *sending_with; /* As last logged and journalled. */
+	uint64_t sent_pn;              /* As last seen to move, */
+	uint64_t keepalive_ms;         /* and when one is due if it stays. */
 };
 
 static struct journal *journal_of(const struct key_source *source)
@@ -250,6 +258,32 @@ static void note_transmit_key(struct key_source *source)
 	keys->sending_with = sa.state ? tx_state_hold(sa.state) : NULL;
 }
 
+/* A link that calls its peer keeps a NAT's mapping alive, and tells the peer when that changes. */
+static void keep_alive(struct static_keys *keys)
+{
+	const struct link *link = keys->source.link;
+
+	if (!link->setup.config->secure.remote.family || !link->setup.config->secy.protect ||
+	    !keys->sending_with)
+		return;
+
+	const uint64_t sent_pn = tx_state_sent_pn(keys->sending_with), now_ms = clock_ms();
+	const bool has_sent = keys->keepalive_ms != 0 && sent_pn != keys->sent_pn;
+
+	if (!has_sent && now_ms < keys->keepalive_ms)
+		return;
+	if (!has_sent)
+		dataplane_keep_alive(link->handle);
+	keys->sent_pn = sent_pn;
+	keys->keepalive_ms = now_ms + KEEPALIVE_MS;
+}
+
+static void poll_keys(struct key_source *source)
+{
+	note_transmit_key(source);
+	keep_alive((struct static_keys *)source);
+}
+
 static const char *trouble(const struct key_source *source)
 {
 	const struct macsec_secy *secy = link_secy(source->link);
@@ -321,7 +355,7 @@ const struct key_source_type static_key_source = {
 	.destroy = destroy,
 	.install = install,
 	.start = start,
-	.poll = note_transmit_key,
+	.poll = poll_keys,
 	.trouble = trouble,
 	.rekey = rekey,
 	.reset_rx = reset_rx,

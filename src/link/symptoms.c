@@ -25,10 +25,14 @@ static void count_symptoms(const struct reading *reading, uint64_t counts[SYMPTO
 	counts[SYMPTOM_UNKNOWN_VLAN] = reading->secure_port.rx_no_link;
 	counts[SYMPTOM_WRONG_VLAN] = in[LINK_WRONG_VLAN];
 	counts[SYMPTOM_RECEIVE_ERRORS] = in[MACSEC_IN_OVERRUN] + reading->secure_port.rx_errors;
-	counts[SYMPTOM_TOO_LONG_IN] = in[LINK_TOO_LONG];
+	counts[SYMPTOM_TOO_LONG_IN] = in[LINK_TOO_LONG] + reading->privacy[IN_OVERSIZED];
 	counts[SYMPTOM_OVERLOAD_IN] = in[LINK_QUEUE_FULL] + reading->secure_port.rx_missed;
+	counts[SYMPTOM_PEER_ENCAPSULATES] = in[LINK_UNEXPECTED_MPPDU];
+	counts[SYMPTOM_NOT_ENCAPSULATED] = reading->privacy[IN_UNPROTECTED_FRAMES];
 	counts[SYMPTOM_TOO_LONG_OUT] = out[MACSEC_OUT_TOO_LONG] + out[LINK_TOO_LONG];
 	counts[SYMPTOM_OVERLOAD_OUT] = out[LINK_QUEUE_FULL] + reading->clear_port.rx_missed;
+	counts[SYMPTOM_EXPRESS_OVER_RATE] = out[LINK_EXPRESS_DROPPED];
+	counts[SYMPTOM_NO_ROUTE] = out[LINK_NO_REMOTE];
 	counts[SYMPTOM_NO_SA] = out[MACSEC_OUT_NO_SA];
 	counts[SYMPTOM_NO_LEASE] = out[MACSEC_OUT_NO_LEASE];
 	counts[SYMPTOM_WRONG_SOURCE] = out[MACSEC_OUT_WRONG_SOURCE];

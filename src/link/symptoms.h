@@ -19,11 +19,15 @@ enum symptom {
 	SYMPTOM_RECEIVE_ERRORS,
 	SYMPTOM_TOO_LONG_IN,
 	SYMPTOM_OVERLOAD_IN,
+	SYMPTOM_PEER_ENCAPSULATES,
+	SYMPTOM_NOT_ENCAPSULATED,
 
 	/* Of frames from the clear port. */
 	SYMPTOM_FIRST_OUTBOUND,
 	SYMPTOM_TOO_LONG_OUT = SYMPTOM_FIRST_OUTBOUND,
 	SYMPTOM_OVERLOAD_OUT,
+	SYMPTOM_EXPRESS_OVER_RATE,
+	SYMPTOM_NO_ROUTE,
 	SYMPTOM_NO_SA,
 	SYMPTOM_NO_LEASE,
 	SYMPTOM_WRONG_SOURCE,
@@ -37,6 +41,7 @@ enum symptom {
 struct reading {
 	struct macsec_counters out;
 	struct macsec_counters in;
+	uint64_t privacy[PRIVACY_COUNTERS];
 	const struct evidence *evidence;
 	struct port_status clear_port;
 	struct port_status secure_port;

@@ -37,13 +37,15 @@ bool mka_configure(struct mka *mka, const struct mka_settings *settings, const s
 }
 
 static enum mka_counter hear(struct mka *mka, struct participant *participant,
-			     const struct mkpdu *mkpdu)
+			     const struct mkpdu *mkpdu, struct mka_heard *heard)
 {
 	const struct peer *peer;
 	enum mka_counter outcome =
 		participant_hear(participant, &mka->settings, mka->now_ms, mkpdu, &peer);
 
 	chain_choose_principal(mka);
+	*heard = (struct mka_heard){outcome == MKA_MKPDUS_ACCEPTED, peer && peer->member, mkpdu->mi,
+				    mkpdu->ckn};
 	if (peer && peer->member) {
 		saks_hear(mka, peer);
 		deadline_follow_server(mka, mkpdu);
@@ -55,7 +57,7 @@ static enum mka_counter hear(struct mka *mka, struct participant *participant,
 
 /* 802.1X 11.11.2. Two participants have one CKN while a CAK is replaced under the same name. */
 static enum mka_counter authenticate(struct mka *mka, const struct mkpdu *mkpdu,
-				     const uint8_t *frame)
+				     const uint8_t *frame, struct mka_heard *heard)
 {
 	bool named = false;
 
@@ -63,7 +65,7 @@ static enum mka_counter authenticate(struct mka *mka, const struct mkpdu *mkpdu,
 		if (!participant->running || !mka_ckn_equal(&participant->ckn, &mkpdu->ckn))
 			continue;
 		if (mkpdu_is_authentic(mkpdu, frame, &participant->ick))
-			return hear(mka, participant, mkpdu);
+			return hear(mka, participant, mkpdu, heard);
 		named = true;
 	}
 	if (named) {
@@ -75,17 +77,19 @@ static enum mka_counter authenticate(struct mka *mka, const struct mkpdu *mkpdu,
 	return MKA_MKPDUS_UNKNOWN_CKN;
 }
 
-void mka_receive(struct mka *mka, uint64_t now_ms, const uint8_t *frame, size_t length)
+struct mka_heard mka_receive(struct mka *mka, uint64_t now_ms, const uint8_t *frame, size_t length)
 {
 	struct mkpdu mkpdu;
+	struct mka_heard heard = {0};
 	enum mkpdu_form form = mkpdu_decode(frame, length, &mkpdu);
 
 	mka->now_ms = now_ms;
 	if (form == MKPDU_WELL_FORMED)
-		mka->counters[authenticate(mka, &mkpdu, frame)]++;
+		mka->counters[authenticate(mka, &mkpdu, frame, &heard)]++;
 	else
 		mka->counters[form == MKPDU_MALFORMED ? MKA_MKPDUS_MALFORMED
 						      : MKA_MKPDUS_NOT_MKA]++;
+	return heard;
 }
 
 void mka_advance(struct mka *mka, uint64_t now_ms, int64_t unix_time)

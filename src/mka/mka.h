@@ -91,8 +91,16 @@ void mka_end_grace(struct mka *mka);
 /** Tells how far transmission under a SAK has come. A serial that has gone is ignored. */
 void mka_note_pn(struct mka *mka, uint64_t serial, uint64_t last_pn);
 
+/** What an MKPDU shows of its sender. */
+struct mka_heard {
+	bool accepted; /**< It is authentic, and new to us. The names below are set only then. */
+	bool live;     /**< It is from a member, and echoes a recent MKPDU of ours: no recording. */
+	struct mka_mi mi;
+	struct mka_ckn ckn;
+};
+
 /** Takes any bytes that came with the EAPOL EtherType. @p now_ms never goes back. */
-void mka_receive(struct mka *mka, uint64_t now_ms, const uint8_t *frame, size_t length);
+struct mka_heard mka_receive(struct mka *mka, uint64_t now_ms, const uint8_t *frame, size_t length);
 
 /** Runs the timers and makes the decisions. Call it every MKA_TICK_MS, and after receiving. */
 void mka_advance(struct mka *mka, uint64_t now_ms, int64_t unix_time);

@@ -177,8 +177,11 @@ struct parse_findings secy_parse(const struct macsec_secy *secy, struct macsec_f
 		frame_without_sectag(frame);
 		if (frame->verdict == MACSEC_PENDING)
 			frame->verdict = parse(secy, frame);
-		if (frame->user_bytes == 0)
+		if (frame->user_bytes == 0) {
+			findings.untagged |= frame->verdict == MACSEC_IN_NO_TAG ||
+					     frame->verdict == MACSEC_IN_UNTAGGED;
 			continue;
+		}
 
 		bool failing = frame->sa && sa_is_failing(frame->sa);
 

@@ -44,6 +44,8 @@ struct parse_findings {
 	const struct macsec_frame *suspect;
 	/** Some frame with a SecTAG has no SA, is late, or has an SA that is failing. */
 	bool strays;
+	/** Some frame has no SecTAG behind its addresses. */
+	bool untagged;
 };
 
 /** Checks each SecTAG, finds the SA, recovers the PN, and drops what is plainly late. */
@@ -63,6 +65,26 @@ void secy_open(const struct macsec_secy *secy, struct macsec_frame *frames, unsi
 
 /** Applies the replay window and strips the SecTAGs. Afterwards every frame has a verdict. */
 void secy_accept(const struct macsec_secy *secy, struct macsec_frame *frames, unsigned int count);
+
+/** Whether an accepted frame passes with an ICV that was checked and found valid. */
+bool secy_has_verified(const struct macsec_secy *secy, const struct macsec_frame *frame);
+
+struct frame_sender {
+	uint64_t sci;
+	unsigned int an;
+};
+
+/** For a frame that has verified. */
+struct frame_sender secy_sender(const struct macsec_frame *frame);
+
+enum frame_news {
+	NEWS_NONE,
+	NEWS_NEWEST_OF_SA, /**< It has verified, and its SA has accepted no higher PN. */
+	NEWS_FIRST_OF_SA,  /**< Likewise, and it is the first such frame to be asked about. */
+};
+
+/** In order, after secy_accept(). A PN is news only once. */
+enum frame_news secy_take_news(const struct macsec_frame *frame);
 
 /**
  * Adds the frames to @p counters and to their SA's and SC's own. One thread at a time for each

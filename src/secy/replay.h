@@ -36,6 +36,7 @@ struct rx_state {
 	struct replay_bitmap *seen; /**< NULL while the window has only ever been 0. */
 	_Atomic(struct replay_bitmap *) largest; /**< What seen becomes at the next frame. */
 	uint64_t found_pn;      /**< The highest that verified but was kept out of the window. */
+	uint64_t told_pn;       /**< See secy_take_news(). */
 	uint64_t resync_cursor; /**< Control's; see resync.c. */
 	uint64_t owner;         /**< Control's; see secy_claim_windows(). */
 	atomic_uint references;

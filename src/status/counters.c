@@ -17,6 +17,35 @@ static const struct {
 	{LINK_DEVICE_TIMEOUT, "OutPktsDeviceTimeout", "InPktsDeviceTimeout"},
 	{LINK_MKPDU, NULL, "InPktsMKPDU"},
 	{LINK_MKPDU_DROPPED, NULL, "InPktsMKPDUDropped"},
+	{LINK_EXPRESS_DROPPED, "OutPktsExpressDropped", NULL},
+	{LINK_BULK_DROPPED, "OutPktsBulkDropped", NULL},
+	{LINK_NO_REMOTE, "OutPktsNoRemote", NULL},
+	{LINK_KEEPALIVE, NULL, "InPktsKeepalive"},
+	{LINK_UNEXPECTED_MPPDU, NULL, "InPktsUnexpectedMPPDU"},
+};
+
+/* As in the YANG module of 802.1AEdk. */
+static const char *const privacy_names[PRIVACY_COUNTERS] = {
+	[OUT_MPPDUS] = "out-mppdus",
+	[OUT_USER_FRAMES] = "out-ch-user-frames",
+	[OUT_USER_OCTETS] = "out-ch-user-octets",
+	[OUT_PAD_OCTETS] = "out-ch-pad-octets",
+	[OUT_ENCAPSULATED_FRAMES] = "out-encapsulated-frames",
+	[OUT_EXPRESS_FRAGMENTS] = "out-express-fragments",
+	[OUT_BULK_FRAGMENTS] = "out-preempt-fragments",
+	[IN_MPPDUS] = "in-mppdus",
+	[IN_USER_FRAMES] = "in-user-frames",
+	[IN_USER_OCTETS] = "in-user-octets",
+	[IN_PAD_OCTETS] = "in-pad-octets",
+	[IN_ENCAPSULATED_FRAMES] = "in-encapsulated-frames",
+	[IN_EXPRESS_FRAGMENTS] = "in-user-express-fragments",
+	[IN_BULK_FRAGMENTS] = "in-user-preemptable-fragments",
+	[IN_EXPRESS_DISCARDS] = "in-express-discard-fragments",
+	[IN_BULK_DISCARDS] = "in-preemptable-discard-fragments",
+	[IN_UNKNOWN_COMPONENTS] = "in-unknown-mppcis",
+	[IN_ERRORED_MPPDUS] = "in-errored-mppdus",
+	[IN_UNPROTECTED_FRAMES] = "in-user-unprotected-frames",
+	[IN_UNPROTECTED_OCTETS] = "in-user-unprotected-octets",
 };
 
 static void add(json_t *counters, const char *name, uint64_t amount)
@@ -53,26 +82,19 @@ static uint64_t add_port_drops(json_t *counters, const struct link *link,
 	return drops.no_link + drops.dropped;
 }
 
-static json_t *totals_of(const struct macsec_counters *counters, uint64_t port_drops,
-			 uint64_t octets)
+static json_t *totals_of(struct lan_totals totals, uint64_t port_drops, uint64_t octets)
 {
-	uint64_t forwarded = 0, dropped = port_drops;
-
-	for (unsigned int verdict = 0; verdict < MACSEC_VERDICT_LIMIT; verdict++) {
-		if (macsec_verdict_passes(verdict) || verdict == LINK_BYPASSED)
-			forwarded += counters->frames[verdict];
-		else if (verdict != LINK_MKPDU)
-			dropped += counters->frames[verdict];
-	}
-	return json_pack("{sI sI sI}", "forwarded", (json_int_t)forwarded, "dropped",
-			 (json_int_t)dropped, "octets", (json_int_t)octets);
+	return json_pack("{sI sI sI}", "forwarded", (json_int_t)totals.forwarded, "dropped",
+			 (json_int_t)(totals.dropped + port_drops), "octets", (json_int_t)octets);
 }
 
 void counters_describe_link(json_t *object, const struct link *link)
 {
 	json_t *counters = json_object(), *misses = json_object();
 	struct macsec_counters out, in;
+	struct lan_totals lan_out, lan_in;
 
+	dataplane_totals(link->handle, &lan_out, &lan_in);
 	dataplane_counters(link->handle, &out, &in);
 	for (unsigned int verdict = 0; verdict < MACSEC_FIRST_CALLER_VERDICT; verdict++) {
 		uint64_t frames = out.frames[verdict] + in.frames[verdict];
@@ -87,10 +109,11 @@ void counters_describe_link(json_t *object, const struct link *link)
 
 	uint64_t lost_out = add_port_drops(counters, link, link->setup.clear_port);
 	uint64_t lost_in = add_port_drops(counters, link, link->setup.secure_port);
-	json_t *total_out = totals_of(&out, lost_out,
+	json_t *total_out = totals_of(lan_out, lost_out,
 				      out.user_bytes[MACSEC_OUT_ENCRYPTED] +
 					      out.user_bytes[MACSEC_OUT_PROTECTED]);
-	json_t *total_in = totals_of(&in, lost_in, in.in_octets_decrypted + in.in_octets_validated);
+	json_t *total_in =
+		totals_of(lan_in, lost_in, in.in_octets_decrypted + in.in_octets_validated);
 
 	add(counters, "OutOctetsEncrypted", out.user_bytes[MACSEC_OUT_ENCRYPTED]);
 	add(counters, "OutOctetsProtected", out.user_bytes[MACSEC_OUT_PROTECTED]);
@@ -100,6 +123,17 @@ void counters_describe_link(json_t *object, const struct link *link)
 	json_object_set_new(object, "sa_misses", misses);
 	json_object_set_new(object, "totals",
 			    json_pack("{so so}", "out", total_out, "in", total_in));
+}
+
+json_t *counters_of_privacy(const struct link *link)
+{
+	uint64_t counts[PRIVACY_COUNTERS];
+	json_t *counters = json_object();
+
+	dataplane_privacy_counters(link->handle, counts);
+	for (size_t i = 0; i < PRIVACY_COUNTERS; i++)
+		add(counters, privacy_names[i], counts[i]);
+	return counters;
 }
 
 static json_t *counters_of(const struct tally *tally, const uint8_t *verdicts, size_t count)

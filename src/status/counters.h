@@ -8,10 +8,13 @@
 
 /**
  * Sets "counters", "sa_misses" and "totals" in @p object. Each frame that entered the link is in
- * exactly one InPkts or OutPkts counter of the first. The second splits two of those by their 2006
- * names. The third sums each direction.
+ * exactly one InPkts or OutPkts counter of the first, itself or by its MPPDU. The second splits two
+ * of those by their 2006 names. The third sums each direction, in frames of the LAN.
  */
 void counters_describe_link(json_t *object, const struct link *link);
+
+/** Those of 802.1AEdk. */
+json_t *counters_of_privacy(const struct link *link);
 
 /** The counters of a transmit SA. */
 json_t *counters_of_sender(const struct tally *tally);

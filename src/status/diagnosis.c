@@ -167,19 +167,75 @@ static bool explain_reordered(const struct link *link, struct fault *words)
 
 static bool explain_too_long(const struct link *link, struct fault *words)
 {
+	const struct link_config *config = link->setup.config;
 	uint64_t longest = shared_read(&evidence_of(link)->longest_frame);
 	const struct macsec_secy *secy = link_secy(link);
 	int64_t excess =
 		(int64_t)longest + secy_overhead(secy) - secy_settings(secy)->max_frame_bytes;
 
+	if (config->carrier.encapsulate && longest > ETHERNET_HEADER_BYTES + config->mtu)
+		return say(words,
+			   "MTU too small: frames of up to %" PRIu64 " bytes came, but the link's "
+			   "mtu is %u; raise it at both ends, or lower the LAN's",
+			   longest, config->mtu);
+	if (config->secure.tunnel && (longest == 0 || excess <= 0 || config->carrier.encapsulate) &&
+	    link_port_status(link->setup.secure_port).tx_errors > 0)
+		return say(words,
+			   "MTU too small: some datagrams are too long for the interface that they "
+			   "would leave by; set carrier_mtu to its MTU%s",
+			   config->carrier.encapsulate ? ""
+						       : ", and encapsulate = true at both ends");
+	if (config->carrier.encapsulate)
+		return link_usable_mtu(link) < config->mtu &&
+		       say(words, "MTU too small: %s cannot carry an MPPDU; raise its MTU to %d",
+			   link->setup.secure_port->name, CONFIG_MIN_CARRIER_MTU);
 	if (longest == 0)
-		return say(words, "MTU too small: %s cannot carry some frames; raise its MTU",
+		return say(words,
+			   "MTU too small: %s cannot carry some frames; raise its MTU, or set "
+			   "encapsulate = true at both ends",
 			   link->setup.secure_port->name);
 	return excess > 0 &&
 	       say(words,
 		   "MTU too small: frames of up to %" PRIu64 " bytes came, but the usable MTU is "
-		   "%u; raise the MTU of %s by %" PRId64 ", or lower the LAN's",
-		   longest, link_usable_mtu(link), link->setup.secure_port->name, excess);
+		   "%u; raise %s by %" PRId64 ", or lower the LAN's, or set encapsulate = true at "
+		   "both ends",
+		   longest, link_usable_mtu(link), link_mtu_limit(link).text, excess);
+}
+
+static bool explain_unknown_vlan(const struct link *link, struct fault *words)
+{
+	if (link->setup.config->secure.tunnel)
+		return say(words,
+			   "datagrams reach the secure port that are not VXLAN, or have a VNI "
+			   "that no link takes; compare vni at both ends");
+	return say(words, "frames reach the secure port with a VLAN tag, or none, that no link "
+			  "takes; compare vlan and vlan_protocol at both ends");
+}
+
+static bool explain_peer_encapsulates(const struct link *link, struct fault *words)
+{
+	return !link->setup.config->carrier.encapsulate &&
+	       say(words, "the peer encapsulates its frames and this end does not, so they are "
+			  "dropped; set encapsulate = true at both ends, or at neither");
+}
+
+static bool explain_not_encapsulated(const struct link *link, struct fault *words)
+{
+	return link->setup.config->carrier.encapsulate &&
+	       say(words,
+		   "the peer's frames are not MPPDUs for this end; set encapsulate = true there "
+		   "too, and if it has a peer_address, make that %.17s",
+		   sci_text(secy_settings(link_secy(link))->sci).text);
+}
+
+/* A link that nobody has called is down, and says so. */
+static bool explain_no_route(const struct link *link, struct fault *words)
+{
+	const struct endpoint remote = dataplane_remote(link->handle).peer;
+
+	return remote.family && link_port_status(link->setup.secure_port).tx_errors > 0 &&
+	       say(words, "this host does not send datagrams to %s; check its routes and firewall",
+		   endpoint_text(&remote).text);
 }
 
 static bool explain_no_sa(const struct link *link, struct fault *words)
@@ -219,9 +275,7 @@ static const struct {
 			     "them, or the peer's ICV is not 16 bytes"},
 	[SYMPTOM_REPLAYED] = {"replayed", explain_replayed, NULL},
 	[SYMPTOM_REORDERED] = {"window_too_small", explain_reordered, NULL},
-	[SYMPTOM_UNKNOWN_VLAN] = {"unknown_vlan", NULL,
-				  "frames reach the secure port with a VLAN tag, or none, that no "
-				  "link takes; compare vlan at both ends"},
+	[SYMPTOM_UNKNOWN_VLAN] = {"unknown_vlan", explain_unknown_vlan, NULL},
 	[SYMPTOM_WRONG_VLAN] =
 		{"wrong_vlan", NULL,
 		 "the peer's frames carry a VLAN tag that belongs to another link on the clear "
@@ -235,10 +289,17 @@ static const struct {
 	[SYMPTOM_OVERLOAD_IN] = {"overload_in", NULL,
 				 "queues overflow from the secure side to the clear side; add "
 				 "workers, or check that the clear port is up and fast enough"},
+	[SYMPTOM_PEER_ENCAPSULATES] = {"peer_encapsulates", explain_peer_encapsulates, NULL},
+	[SYMPTOM_NOT_ENCAPSULATED] = {"peer_does_not_encapsulate", explain_not_encapsulated, NULL},
 	[SYMPTOM_TOO_LONG_OUT] = {"mtu_too_small", explain_too_long, NULL},
 	[SYMPTOM_OVERLOAD_OUT] = {"overload_out", NULL,
 				  "queues overflow from the clear side to the secure side; add "
 				  "workers, or check that the secure port is up and fast enough"},
+	[SYMPTOM_EXPRESS_OVER_RATE] =
+		{"express_over_rate", NULL,
+		 "express frames alone exceed the rate, so some are dropped and bulk frames "
+		 "starve; take priorities out of express, or raise rate"},
+	[SYMPTOM_NO_ROUTE] = {"no_route", explain_no_route, NULL},
 	[SYMPTOM_NO_SA] = {"no_transmit_sa", explain_no_sa, NULL},
 	[SYMPTOM_NO_LEASE] =
 		{"no_lease", NULL,

@@ -172,6 +172,11 @@ static void write_mka_counters(struct sample *sample)
 	write_counters_of(sample, json_object_get(sample->item, "mka"), NULL);
 }
 
+static void write_privacy_counters(struct sample *sample)
+{
+	write_counters_of(sample, json_object_get(sample->item, "encapsulation"), NULL);
+}
+
 static void write_sc_counters(struct sample *sample)
 {
 	const json_t *sc;
@@ -236,6 +241,9 @@ static const struct metric metrics[] = {
 	{"link_dropped_frames_total", "links", write_directions, "dropped", "Frames dropped."},
 	{"link_pn_exhaustion_seconds", "links", write_field, "pn_exhaustion_seconds",
 	 "Time until every transmit SA is used up, at the recent rate."},
+	{"link_rate_bits_per_second", "links", write_field, "rate", "The rate that it keeps to."},
+	{"link_encapsulation_total", "links", write_privacy_counters, "",
+	 "The counters of 802.1AEdk."},
 	{"tx_sa_active", "links", write_tx_sas, "active", "Whether this SA is the one in use."},
 	{"tx_sa_pns_left", "links", write_tx_sas, "pns_left",
 	 "Frames that this SA may still send."},
@@ -254,7 +262,8 @@ static const struct metric metrics[] = {
 	{"port_rx_no_buffer_total", "ports", write_field, "rx_no_buffer",
 	 "Times without a buffer."},
 	{"port_rx_errors_total", "ports", write_field, "rx_errors", "Cut, long or damaged frames."},
-	{"port_rx_no_link_total", "ports", write_field, "rx_no_link", "Frames of no link's VLAN."},
+	{"port_rx_no_link_total", "ports", write_field, "rx_no_link",
+	 "Frames of no link's VLAN or VNI."},
 	{"port_tx_frames_total", "ports", write_field, "tx_frames", "Frames sent."},
 	{"port_tx_errors_total", "ports", write_field, "tx_errors", "Frames taken, then lost."},
 };

@@ -164,6 +164,29 @@ static json_t *describe_offload(const struct link *link)
 	return object;
 }
 
+static void describe_carrier(json_t *object, const struct link *link)
+{
+	const struct link_config *config = link->setup.config;
+	const struct endpoint remote = dataplane_remote(link->handle).peer;
+
+	set_flag(object, "encapsulate", config->carrier.encapsulate);
+	set_text(object, "privacy", config_privacy_names[config->carrier.privacy]);
+	if (config->carrier.rate)
+		set_integer(object, "rate", config->carrier.rate);
+	if (config->secure.tunnel) {
+		set_integer(object, "vni", config->secure.vni);
+		json_object_set_new(object, "remote",
+				    remote.family ? json_string(endpoint_text(&remote).text)
+						  : json_null());
+	}
+	if (config->carrier.encapsulate)
+		json_object_set_new(
+			object, "encapsulation",
+			json_pack("{ss so}", "peer_address",
+				  address_text(link->setup.policy->mppdu_addresses).text,
+				  "counters", counters_of_privacy(link)));
+}
+
 static json_t *describe_link(const struct link *link)
 {
 	const struct link_setup *setup = &link->setup;
@@ -178,6 +201,7 @@ static json_t *describe_link(const struct link *link)
 	describe_settings(object, secy_settings(link_secy(link)));
 	set_integer(object, "mtu", setup->config->mtu);
 	set_integer(object, "usable_mtu", link_usable_mtu(link));
+	describe_carrier(object, link);
 	if (setup->device)
 		json_object_set_new(object, "offload", describe_offload(link));
 	counters_describe_link(object, link);

@@ -31,6 +31,7 @@ void port_free(struct port *port);
 struct port *port_pcap_open(const struct port_config *config, struct fault *fault);
 struct port *port_iface_open(const struct port_config *config, struct fault *fault);
 struct port *port_memif_open(const struct port_config *config, struct fault *fault);
+struct port *port_udp_open(const struct port_config *config, struct fault *fault);
 struct port *port_ethdev_open(const struct port_config *config, struct fault *fault);
 
 /** Whether a port of this kind is one of DPDK's Ethernet devices. */
@@ -42,7 +43,7 @@ static inline bool port_is_ethdev(enum port_kind kind)
 /** Whether a running daemon can open a port of this kind. */
 static inline bool port_opens_later(enum port_kind kind)
 {
-	return kind == PORT_IFACE || kind == PORT_TAP || kind == PORT_MEMIF;
+	return kind == PORT_IFACE || kind == PORT_TAP || kind == PORT_MEMIF || kind == PORT_UDP;
 }
 
 #endif

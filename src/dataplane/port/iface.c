@@ -21,12 +21,12 @@
 #include "src/dataplane/port/gso.h"
 #include "src/dataplane/port/netdev.h"
 #include "src/dataplane/port/pool.h"
+#include "src/dataplane/port/socket.h"
 
 enum {
 	RING_BYTES = 8 << 20,
 	BLOCK_BYTES = 64 << 10,
 	SLOT_HEADER_BYTES = 128,
-	SOCKET_BUFFER_BYTES = 4 << 20,
 	SUPER_FRAME_BYTES = 512 << 10, /* The kernel's limit, with BIG TCP. */
 };
 
@@ -224,11 +224,6 @@ static struct port_sent iface_transmit(struct port *port, struct rte_mbuf **mbuf
 	return sent;
 }
 
-static bool set_option(int fd, int level, int option, int value)
-{
-	return setsockopt(fd, level, option, &value, sizeof(value)) == 0;
-}
-
 static bool map_ring(struct iface_port *iface)
 {
 	struct tpacket_req layout = {
@@ -392,12 +387,6 @@ static bool iface_close(struct port *port)
 	return true;
 }
 
-static void enlarge_buffer(int fd, int privileged_option, int option)
-{
-	if (!set_option(fd, SOL_SOCKET, privileged_option, SOCKET_BUFFER_BYTES))
-		set_option(fd, SOL_SOCKET, option, SOCKET_BUFFER_BYTES);
-}
-
 /* Protocol 0 receives nothing until bind(), so no other interface's frame can slip in. */
 static bool open_sockets(struct iface_port *iface, struct fault *fault)
 {
@@ -407,12 +396,12 @@ static bool open_sockets(struct iface_port *iface, struct fault *fault)
 		return fault_set(fault, "%s: cannot open a packet socket: %s%s", iface->port.name,
 				 strerror(errno),
 				 errno == EPERM ? "; run as root, or with CAP_NET_RAW" : "");
-	enlarge_buffer(iface->rx_fd, SO_RCVBUFFORCE, SO_RCVBUF);
-	enlarge_buffer(iface->tx_fd, SO_SNDBUFFORCE, SO_SNDBUF);
-	if (!set_option(iface->rx_fd, SOL_PACKET, PACKET_VERSION, TPACKET_V2) ||
-	    !set_option(iface->rx_fd, SOL_PACKET, PACKET_IGNORE_OUTGOING, 1) ||
-	    !set_option(iface->rx_fd, SOL_PACKET, PACKET_VNET_HDR, 1) ||
-	    !set_option(iface->rx_fd, SOL_PACKET, PACKET_COPY_THRESH, 1) || !map_ring(iface) ||
+	socket_enlarge_buffers(iface->rx_fd);
+	socket_enlarge_buffers(iface->tx_fd);
+	if (!socket_set(iface->rx_fd, SOL_PACKET, PACKET_VERSION, TPACKET_V2) ||
+	    !socket_set(iface->rx_fd, SOL_PACKET, PACKET_IGNORE_OUTGOING, 1) ||
+	    !socket_set(iface->rx_fd, SOL_PACKET, PACKET_VNET_HDR, 1) ||
+	    !socket_set(iface->rx_fd, SOL_PACKET, PACKET_COPY_THRESH, 1) || !map_ring(iface) ||
 	    !bind_sockets(iface))
 		return fault_set(fault, "%s: cannot set up a packet socket: %s", iface->port.name,
 				 strerror(errno));

@@ -32,6 +32,8 @@ static size_t descriptors_of(enum port_kind kind)
 	switch (kind) {
 	case PORT_MEMORY:
 		return 0;
+	case PORT_UDP:
+		return 1;
 	case PORT_IFACE:
 		return 2;
 	case PORT_PCAP: /* Two files, and two sockets if the input is a pipe. */

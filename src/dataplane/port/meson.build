@@ -15,6 +15,7 @@ dataplane_sources += files(
   'pool.c',
   'pool_memory.c',
   'port.c',
+  'udp.c',
   'vdev.c',
   'watch.c',
 )

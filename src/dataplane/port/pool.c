@@ -50,9 +50,12 @@ uint32_t port_longest_frame(const struct port_config *config)
 
 uint32_t port_frame_room(const struct port_config *config)
 {
-	/* A file has no MTU: its long frames go on to the link, which counts them. */
+	/*
+	 * A file has no MTU: its long frames go on to the link, which counts them. A peer sizes its
+	 * MPPDUs by its own view of the carrier.
+	 */
 	uint32_t longest =
-		config->kind == PORT_PCAP
+		config->kind == PORT_PCAP || config->takes_any_mppdu
 			? RTE_ETHER_HDR_LEN + MOST_TAG_BYTES + CONFIG_MAX_MTU + PORT_MACSEC_BYTES
 			: RTE_MAX(port_longest_frame(config), (uint32_t)RTE_ETHER_MAX_LEN);
 

@@ -26,6 +26,7 @@ void *port_create(size_t bytes, const struct port_driver *driver, const struct p
 	port->wait_fd = -1;
 	port->kind = config->kind;
 	port->secure = config->secure;
+	port->takes_any_mppdu = config->takes_any_mppdu;
 	port->clear_mtu = config->clear_mtu;
 	return port;
 }
@@ -48,6 +49,8 @@ static struct port *open_driver(const struct port_config *config, struct fault *
 		return port_memif_open(config, fault);
 	case PORT_IFACE:
 		return port_iface_open(config, fault);
+	case PORT_UDP:
+		return port_udp_open(config, fault);
 	default:
 		return port_ethdev_open(config, fault);
 	}
@@ -125,10 +128,12 @@ bool port_adapt(struct port *port, const struct port_config *config, struct faul
 
 	if (!can_serve(port, config, &why))
 		return fault_set(fault, "%s needs a restart", why.text);
-	if (config->clear_mtu <= port->clear_mtu)
+	if (config->clear_mtu <= port->clear_mtu &&
+	    config->takes_any_mppdu <= port->takes_any_mppdu)
 		return true;
 	if (port->driver->grow && !port->driver->grow(port, config, fault))
 		return false;
-	port->clear_mtu = config->clear_mtu;
+	port->takes_any_mppdu |= config->takes_any_mppdu;
+	port->clear_mtu = RTE_MAX(port->clear_mtu, config->clear_mtu);
 	return true;
 }
