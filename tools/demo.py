@@ -4,10 +4,9 @@ import argparse
 import os
 import sys
 
-from testbed import ADDRESS_A, ADDRESS_B, Failure, Gateway, Testbed, open_testbed
+from testbed import ADDRESS_A, ADDRESS_B, UDP_ADDRESS_A, Failure, Gateway, Testbed, open_testbed
 
 MESSAGE = b"Only the two LANs should be able to read this line."
-MACSEC_ETHERTYPE = b"\x88\xe5"
 FAULTS = ("InPktsNotValid", "InPktsBadTag", "InPktsNoTag", "InPktsLate", "OutPktsTooLong")
 
 
@@ -16,6 +15,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--cipher", metavar="NAME", help="one that `macsecctl ciphers` lists")
     parser.add_argument("--kernel", metavar="NAME", default="auto", help="its implementation")
     parser.add_argument("--mka", action="store_true", help="agree keys, rather than share them")
+    parser.add_argument("--encapsulate", action="store_true", help="cross a carrier of MTU 1500")
+    parser.add_argument("--udp", action="store_true", help="likewise, if it only routes IP")
+    parser.add_argument("--rate", metavar="RATE", help="keep to this many bit/s, such as 100M")
     parser.add_argument("--seconds", metavar="N", type=int, default=3, help="of TCP (default: 3)")
     arguments = parser.parse_args()
     if not 1 <= arguments.seconds <= 86400:
@@ -41,7 +43,7 @@ def show_one_frame(bed: Testbed, encrypted: bool) -> None:
     section(f"One frame, as the LAN sees it ({len(clear)} bytes)", hexdump(clear))
     form = "encrypted" if encrypted else "readable, since this cipher only authenticates"
     section(f"The same on the wire ({len(protected)} bytes): {form}", hexdump(protected))
-    if protected[12:14] != MACSEC_ETHERTYPE or (MESSAGE in protected) == encrypted:
+    if (MESSAGE in protected) == encrypted:
         raise Failure("the frame on the wire is not protected as it should be")
 
 
@@ -56,10 +58,16 @@ def show_counters(gateway: Gateway) -> None:
 def demonstrate(bed: Testbed, arguments: argparse.Namespace) -> None:
     # Left to the scheduler, the two workers wake each other onto one CPU.
     cpus = sorted(os.sched_getaffinity(0))
+    options = ["--encapsulate"] if arguments.encapsulate or arguments.udp else []
+    if options:
+        bed.narrow_carrier(routed=arguments.udp)
+    if arguments.udp:
+        options += ["--secure", f"udp={UDP_ADDRESS_A}:4789"]
     bed.start(
         arguments.cipher,
         mka=arguments.mka,
-        link={"kernel": arguments.kernel},
+        options=options,
+        link={"kernel": arguments.kernel} | ({"rate": arguments.rate} if arguments.rate else {}),
         daemon_a={"workers": cpus[:1]},
         daemon_b={"workers": cpus[-1:]},
     )
@@ -67,6 +75,8 @@ def demonstrate(bed: Testbed, arguments: argparse.Namespace) -> None:
     keys = "keys agreed by MKA" if arguments.mka else "static keys"
     print(f"host A ({ADDRESS_A}) -- gateway A == MACsec == gateway B -- host B ({ADDRESS_B})")
     print(f"{link['cipher']} on the {link['kernel']} kernel, with {keys}")
+    if link["encapsulate"]:
+        print(f"Frames cross inside MPPDUs, {'in VXLAN ' * arguments.udp}over an MTU of 1500")
     section("Ping", bed.ping())
     show_one_frame(bed, link["encrypt"])
     transfer = bed.tcp(arguments.seconds)

@@ -16,7 +16,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
@@ -25,8 +25,10 @@ from typing import Any
 BUILD = Path(os.environ.get("MACSECD_BUILD") or Path(__file__).parents[1] / "build").resolve()
 ADDRESS_A, ADDRESS_B = "192.0.2.1", "192.0.2.2"
 SECURE_MTU = 1540
+UDP_ADDRESS_A, UDP_ADDRESS_B = "198.51.100.1", "198.51.100.2"
 _CLONE_NEWNET = 0x40000000
 _ETH_P_ALL = 3
+_SOL_PACKET, _PACKET_IGNORE_OUTGOING = 263, 23
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -189,22 +191,31 @@ class Testbed:
             host.cable("eth0", gateway.namespace, "lan0")
             host.run("ip", "address", "add", f"{address}/24", "dev", "eth0")
 
+    def narrow_carrier(self, routed: bool) -> None:
+        """Leaves the wire between the gateways no spare bytes, and if `routed` gives it IP."""
+        for gateway, address in (self.a, UDP_ADDRESS_A), (self.b, UDP_ADDRESS_B):
+            gateway.namespace.run("ip", "link", "set", "wan0", "mtu", "1500")
+            if routed:
+                gateway.namespace.run("ip", "address", "add", f"{address}/24", "dev", "wan0")
+
     def start(
         self,
         cipher: str | None = None,
         *,
         mka: bool = False,
+        options: Sequence[str] = (),
         link: Settings | None = None,
         daemon_a: Settings | None = None,
         daemon_b: Settings | None = None,
     ) -> None:
         """Starts both gateways with fresh keys, and waits until their link is secure.
 
-        The settings go in [[link]] at both ends, and in each [daemon]. Call it again after stop().
+        The options are for `macsecctl init`. The settings go in [[link]] at both ends, and in each
+        [daemon]. Call it again after stop().
         """
         sites = Path(tempfile.mkdtemp(dir=self.folder))
         choices = (["--cipher", cipher] if cipher else []) + (["--mka"] if mka else [])
-        run(BUILD / "macsecctl", "init", *choices, sites)
+        run(BUILD / "macsecctl", "init", *choices, *options, sites)
         self.a.start(sites, link or {}, daemon_a or {})
         self.b.start(sites, link or {}, daemon_b or {})
         wait_until(lambda: self.a.is_secure() and self.b.is_secure(), "a secure link")
@@ -239,13 +250,18 @@ class Testbed:
             self.host_a.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender,
         ):
             lan.bind(("eth0", _ETH_P_ALL))
+            wire.setsockopt(_SOL_PACKET, _PACKET_IGNORE_OUTGOING, 1)
             wire.bind(("wan0", _ETH_P_ALL))
             sender.sendto(payload, (ADDRESS_B, 9))
             clear = _capture(lan, lambda frame: frame.endswith(payload))
-            protected = _capture(
-                wire, lambda frame: frame[:12] == clear[:12] and len(frame) > len(clear)
-            )
+            protected = _capture(wire, lambda frame: _protected_bytes(frame) > len(clear))
         return clear, protected
+
+
+def _protected_bytes(frame: bytes) -> int:
+    """The length of the MACsec frame that this is or, as VXLAN over IPv4, holds; or 0."""
+    inner = frame[50:] if frame[12:14] == b"\x08\x00" else frame
+    return len(inner) if inner[12:14] == b"\x88\xe5" else 0
 
 
 def _capture(tap: socket.socket, is_wanted: Callable[[bytes], bool]) -> bytes:

@@ -16,5 +16,6 @@ extern const struct benchmark kernels_benchmark;
 extern const struct benchmark pipeline_benchmark;
 extern const struct benchmark latency_benchmark;
 extern const struct benchmark load_benchmark;
+extern const struct benchmark shape_benchmark;
 
 #endif

@@ -3,6 +3,7 @@
 #include <err.h>
 #include <inttypes.h>
 #include <math.h>
+#include <net/ethernet.h>
 
 #include "src/common/array.h"
 #include "src/secy/external.h"
@@ -26,6 +27,12 @@ static bool add_sas(struct macsec_secy *secy, unsigned int sender, unsigned int 
 	return macsec_secy_add_tx_sa(secy, &params) == 0;
 }
 
+/* Only verified MPPDUs are unpacked, so the unprotected baseline goes without. */
+static bool encapsulates(const struct cell *cell)
+{
+	return cell->options->encapsulate && cell->suite;
+}
+
 struct macsec_secy *gateway_secy(const struct cell *cell, unsigned int sender,
 				 unsigned int first_peer, unsigned int peer_count)
 {
@@ -34,7 +41,7 @@ struct macsec_secy *gateway_secy(const struct cell *cell, unsigned int sender,
 		cell->suite ? cell->suite : macsec_suite_at(0), cell_sender(sender, &params));
 
 	settings.kernel = cell->kernels[0];
-	settings.max_frame_bytes = MACSEC_MAX_FRAME_BYTES;
+	settings.max_frame_bytes = encapsulates(cell) ? ETH_FRAME_LEN : MACSEC_MAX_FRAME_BYTES;
 	settings.encrypt = cell->encrypt;
 	settings.protect = cell->suite != NULL;
 	settings.validate = cell->suite ? MACSEC_VALIDATE_STRICT : MACSEC_VALIDATE_NULL;
@@ -55,6 +62,7 @@ struct harness_plan gateway_plan(const struct cell *cell)
 	return (struct harness_plan){
 		.workers = cell->options->workers,
 		.longest_frame = cell_longest_bytes(cell),
+		.carrier.encapsulate = encapsulates(cell),
 		.sleep = cell->options->sleep,
 		.offload = cell->options->offload,
 	};
@@ -72,6 +80,7 @@ static bool send_stream(struct trial *trial, const struct cell *cell, struct har
 		.frames_per_second = trial->mbps * 1e6 / 8 / cell_mean_bytes(cell),
 		.frames = INT32_MAX, /* Within every suite's PNs. */
 		.until_loss = trial->until_loss,
+		.express_every = trial->express_every,
 		.sample_room = trial->sample_room,
 	};
 
@@ -110,6 +119,7 @@ bool trial_run(struct trial *trial, const struct cell *cell, struct fault *fault
 	struct harness_plan plan = gateway_plan(cell);
 	struct harness *harness = NULL;
 
+	plan.carrier.rate = (uint64_t)(trial->rate_mbps * 1e6);
 	plan.secys[0] = gateway_secy(cell, 0, 1, 1);
 	plan.secys[1] = gateway_secy(cell, 1, 0, 1);
 	if (plan.secys[0] && plan.secys[1])
@@ -138,6 +148,7 @@ json_t *trial_row(const struct trial *trial, const struct cell *cell, const char
 			       cell->options->workers, "shared_workers", trial->shared_workers,
 			       "idle", cell->options->sleep ? "sleep" : "poll", "offered_frames",
 			       (json_int_t)outcome->offered, "lost_frames", (json_int_t)lost));
+	json_object_set_new(row, "encapsulate", json_boolean(encapsulates(cell)));
 	row_set_number(row, "offered_mbps", trial->mbps > 0 ? trial->mbps : NAN);
 	row_set_number(row, "carried_mbps", trial_carried_mbps(trial));
 	row_set_number(row, "carried_mpps", (double)outcome->delivered / outcome->seconds / 1e6);

@@ -16,7 +16,9 @@ struct macsec_secy *gateway_secy(const struct cell *cell, unsigned int sender,
 struct harness_plan gateway_plan(const struct cell *cell);
 
 struct trial {
-	double mbps;     /**< Offered; 0 for as much as the sender takes. */
+	double mbps;      /**< Offered; 0 for as much as the sender takes. */
+	double rate_mbps; /**< The link's, or 0. */
+	unsigned int express_every;
 	bool until_loss; /**< End as soon as a frame is lost. */
 	size_t sample_room;
 	double *latency_ns[HARNESS_STAGES];

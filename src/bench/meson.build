@@ -4,7 +4,7 @@ bench_dep = declare_dependency(
     'bench',
     'candidate.c', 'cell.c', 'comparison.c', 'gateway.c', 'kernels.c', 'latency.c', 'load.c',
     'options.c', 'pipeline.c', 'report.c', 'rival_ipsec_mb.c', 'rival_openssl.c', 'rival_sodium.c',
-    'rivals.c', 'timing.c',
+    'rivals.c', 'shape.c', 'timing.c',
     dependencies: bench_needs,
   ),
   dependencies: bench_needs,

@@ -16,11 +16,13 @@ const char options_usage[] =
 	"  pipeline   time the daemon's worker loop over in-memory ports\n"
 	"  latency    time frames through a pair of gateways, idle and under load\n"
 	"  load       compare offered with carried load, and find the loss-free rate\n"
+	"  shape      offer a link twice its rate, and time the express frames\n"
 	"\n"
 	"A LIST has commas. In a list of numbers, FIRST:LAST[:STEP] is a sweep.\n"
 	"\n"
 	"  --cipher LIST   suites, or all; except for kernels, none is the unprotected baseline\n"
-	"                  (default: all; for latency gcm-aes-128, and for load that and none)\n"
+	"                  (default: all; for latency and shape gcm-aes-128, for load that and "
+	"none)\n"
 	"  --size LIST     clear frames in bytes without FCS, or imix (7:4:1 of 60, 590, 1514)\n"
 	"  --mode MODE     encrypt (default, where the suite can), integrity or both\n"
 	"  --kernel NAME   a kernel from `macsecctl ciphers`, auto (default) or all\n"
@@ -30,9 +32,11 @@ const char options_usage[] =
 	"  --offload DEV   pipeline: give every frame to this DPDK crypto device (AES-GCM only)\n"
 	"  --burst N       kernels: frames in one call, 1 to 32 (default 32)\n"
 	"  --cold          kernels, pipeline: frames (and for kernels, keys) start in no cache\n"
-	"  --idle MODE     latency: idle workers poll (default) or sleep\n"
-	"  --rate LIST     latency, load: offered Mb/s of clear frames\n"
-	"  --time MS       how long one measurement may take (default 250; for latency 1000)\n"
+	"  --idle MODE     latency, shape: idle workers poll (default) or sleep\n"
+	"  --rate LIST     latency, load: offered Mb/s of clear frames; shape: the link's rate\n"
+	"  --encapsulate   load, shape: pack frames into MPPDUs, for a carrier MTU of 1500\n"
+	"  --time MS       how long one measurement may take (default 250; latency 1000; shape "
+	"2000)\n"
 	"  --quick         the same as --time 30\n"
 	"  --json          print JSON instead of a table\n"
 	"  --help, --version\n"
@@ -41,7 +45,8 @@ const char options_usage[] =
 	"line.\n";
 
 enum {
-	ANY_COMMAND = COMMAND_KERNELS | COMMAND_PIPELINE | COMMAND_LATENCY | COMMAND_LOAD,
+	ANY_COMMAND =
+		COMMAND_KERNELS | COMMAND_PIPELINE | COMMAND_LATENCY | COMMAND_LOAD | COMMAND_SHAPE,
 	SHORTEST_FOR_KERNELS = 14,
 	SHORTEST = 60,
 	LONGEST = CONFIG_MAX_MTU + 14,
@@ -67,6 +72,7 @@ static const struct {
 	{"latency", COMMAND_LATENCY, 1000, "gcm-aes-128", "60,1514", "1000"},
 	{"load", COMMAND_LOAD, 250, "none,gcm-aes-128", "64,512,1500",
 	 "50,100,250,500,1000,2500,5000,10000"},
+	{"shape", COMMAND_SHAPE, 2000, "gcm-aes-128", "60,1514,imix", "10,100,1000"},
 };
 
 static const struct {
@@ -83,8 +89,9 @@ static const struct {
 	{{"offload", required_argument, NULL, 'o'}, COMMAND_PIPELINE},
 	{{"burst", required_argument, NULL, 'b'}, COMMAND_KERNELS},
 	{{"cold", no_argument, NULL, 'C'}, COMMAND_KERNELS | COMMAND_PIPELINE},
-	{{"idle", required_argument, NULL, 'i'}, COMMAND_LATENCY},
-	{{"rate", required_argument, NULL, 'r'}, COMMAND_LATENCY | COMMAND_LOAD},
+	{{"idle", required_argument, NULL, 'i'}, COMMAND_LATENCY | COMMAND_SHAPE},
+	{{"rate", required_argument, NULL, 'r'}, COMMAND_LATENCY | COMMAND_LOAD | COMMAND_SHAPE},
+	{{"encapsulate", no_argument, NULL, 'e'}, COMMAND_LOAD | COMMAND_SHAPE},
 	{{"time", required_argument, NULL, 't'}, ANY_COMMAND},
 	{{"quick", no_argument, NULL, 'q'}, ANY_COMMAND},
 	{{"json", no_argument, NULL, 'j'}, ANY_COMMAND},
@@ -221,6 +228,8 @@ static bool parse_flag(struct options *options, int flag, char *value, struct fa
 		return true;
 	case 'C':
 		return options->cold = true;
+	case 'e':
+		return options->encapsulate = true;
 	case 'j':
 		return options->json = true;
 	case 'h':
@@ -291,5 +300,6 @@ bool options_parse(struct options *options, int argc, char **argv, struct fault 
 	}
 	return parse_flags(options, argc, argv, fault) &&
 	       (options->help || options->version ||
-		fault_set(fault, "begin with a command: kernels, pipeline, latency or load"));
+		fault_set(fault,
+			  "begin with a command: kernels, pipeline, latency, load or shape"));
 }

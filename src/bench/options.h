@@ -17,6 +17,7 @@ enum command {
 	COMMAND_PIPELINE = 1 << 1,
 	COMMAND_LATENCY = 1 << 2,
 	COMMAND_LOAD = 1 << 3,
+	COMMAND_SHAPE = 1 << 4,
 };
 
 struct number_list {
@@ -30,7 +31,7 @@ struct options {
 	const struct macsec_suite *suites[MAX_SUITES]; /**< NULL is the unprotected baseline. */
 	struct number_list sizes;
 	struct number_list scs;
-	struct number_list rates; /**< Mb/s of clear frames. */
+	struct number_list rates; /**< Mb/s of clear frames; for shape, of the wire. */
 	const char *kernel;       /**< A name, "auto" or "all". */
 	const char *sodium;       /**< NULL, or the path of another libsodium. */
 	char *offload;            /**< NULL, or a crypto device as in a site file. */
@@ -41,6 +42,7 @@ struct options {
 	bool integrity_only;
 	bool cold;
 	bool sleep;
+	bool encapsulate;
 	bool json;
 	bool help;
 	bool version;

@@ -19,6 +19,8 @@ static const struct benchmark *benchmark_for(enum command command)
 		return &latency_benchmark;
 	case COMMAND_LOAD:
 		return &load_benchmark;
+	case COMMAND_SHAPE:
+		return &shape_benchmark;
 	default:
 		return &kernels_benchmark;
 	}

@@ -16,6 +16,7 @@ enum {
 
 /* 802.1X Table 11-1: the nearest non-TPMR bridge. */
 static const uint8_t pae_group_address[ETH_ALEN] = {0x01, 0x80, 0xc2, 0x00, 0x00, 0x03};
+static const uint8_t broadcast_address[ETH_ALEN] = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
 
 static void read_ckn(struct reader *reader, const struct node *table,
 		     const struct link_config *link, struct cak_config *key)
@@ -109,7 +110,9 @@ void read_mka(struct reader *reader, const struct node *table, struct link_confi
 		reader_fault(reader, delay_protect->at,
 			     "delay_protect works through replay protection; remove it, or set "
 			     "replay = true");
-	memcpy(mka->eapol_address, pae_group_address, ETH_ALEN);
+	/* A carrier that calls for encapsulation is likely to swallow link-local addresses. */
+	memcpy(mka->eapol_address,
+	       link->carrier.encapsulate ? broadcast_address : pae_group_address, ETH_ALEN);
 	read_hex(reader, table_get(table, "eapol_address"), ETH_ALEN, ETH_ALEN, mka->eapol_address);
 	mka->eapol_ethertype = ETH_P_PAE;
 	read_clear_ethertype(reader, table_get(table, "eapol_ethertype"), &mka->eapol_ethertype);

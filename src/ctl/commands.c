@@ -10,6 +10,7 @@ const struct option_form option_forms[OPTION_LIMIT] = {
 	[OPTION_COUNT] = {"--count", "N"},
 	[OPTION_DEV] = {"--dev", "INTERFACE"},
 	[OPTION_DRY_RUN] = {"--dry-run", NULL},
+	[OPTION_ENCAPSULATE] = {"--encapsulate", NULL},
 	[OPTION_INTERVAL] = {"--interval", "SECONDS"},
 	[OPTION_JSON] = {"--json", NULL},
 	[OPTION_LINK] = {"--link", "NAME"},
@@ -63,10 +64,11 @@ const struct command commands[] = {
 	{
 		.name = "init",
 		.arguments = {"[FOLDER]"},
-		.options = {OPTION_CIPHER, OPTION_MKA, OPTION_CLEAR, OPTION_SECURE, OPTION_CLEAR_B,
-			    OPTION_SECURE_B},
+		.options = {OPTION_CIPHER, OPTION_MKA, OPTION_ENCAPSULATE, OPTION_CLEAR,
+			    OPTION_SECURE, OPTION_CLEAR_B, OPTION_SECURE_B},
 		.help = "write site-a.toml and site-b.toml with fresh keys; a PORT is an "
-			"interface, a PCI address, or KIND=DEVICE such as xdp=eth1",
+			"interface, a PCI address, or KIND=DEVICE such as xdp=eth1; with --secure "
+			"udp=ADDRESS:PORT, site B calls site A there",
 		.run = run_init,
 	},
 	{

@@ -25,8 +25,9 @@ static size_t compare_link(const struct pairing *pairing, const struct link_conf
 
 	if (!other)
 		return print_lone(link, a, b);
-	return print_mismatches((struct link_end){a->path, link},
-				(struct link_end){b->path, other});
+	return print_mismatches(
+		(struct link_end){a->path, link, &a->config->ports[link->secure.port]},
+		(struct link_end){b->path, other, &b->config->ports[other->secure.port]});
 }
 
 static size_t compare_all(const struct pairing *pairing, const struct site *a, const struct site *b)

@@ -3,6 +3,7 @@
 #include <net/if.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/socket.h>
 
 #include <sodium.h>
 
@@ -10,12 +11,13 @@
 #include "src/common/fingerprint.h"
 #include "src/config/config.h"
 #include "src/config/hex.h"
+#include "src/config/setting_text.h"
 #include "src/ctl/command.h"
 #include "src/ctl/fail.h"
+#include "src/dataplane/classify.h"
 
 enum {
 	MACSEC_OVERHEAD = MACSEC_HEADROOM + MACSEC_TAILROOM,
-	VLAN_TAG_BYTES = 4,
 };
 
 static const char *const warnings[] = {
@@ -27,6 +29,8 @@ static const char *const warnings[] = {
 struct script {
 	const struct link_config *links;
 	size_t link_count;
+	const struct endpoint
+		*udp;       /* Where the gateway listens, if its secure port is a udp port. */
 	const char *device; /* The Linux box's own port. */
 	bool has_peer;
 	const char *peer_name; /* If --peer is not an SCI. */
@@ -90,6 +94,11 @@ static const char *obstacle(const struct script *script, const struct link_confi
 		return "Linux has only the gcm-aes ciphers; choose one of those";
 	if (link->secy.offset)
 		return "Linux has no confidentiality offset; remove offset";
+	if (link->carrier.encapsulate)
+		return "Linux does not unpack MPPDUs; remove encapsulate";
+	if (link->secure.tunnel && script->udp->port == 0)
+		return "Linux must know which port to send to; give udp a port number, such as "
+		       "4789";
 	if (link->secy.validate == MACSEC_VALIDATE_NULL)
 		return "it has validate = \"null\", and so needs no MACsec peer";
 	if (!linux_channel(script, link) && (link->rx_count || script->has_peer))
@@ -99,15 +108,20 @@ static const char *obstacle(const struct script *script, const struct link_confi
 	return NULL;
 }
 
-/* The box's port, or the VLAN interface @p depth tags above it. */
+/* The box's port or VXLAN interface, or the VLAN interface @p depth tags above the port. */
 static void print_carrier(const struct script *script, const struct link_config *link,
 			  unsigned int depth)
 {
+	if (link->secure.tunnel) {
+		printf("vxlan%u", link->secure.vni);
+		return;
+	}
 	if (depth == 0) {
 		print_quoted(script->device);
 		return;
 	}
-	printf("%s%u", depth < link->secure.vlan_count ? "svlan" : "vlan", link->secure.vlans[0]);
+	printf("%s%u", depth == 1 && link->secure.service_tag ? "svlan" : "vlan",
+	       link->secure.vlans[0]);
 	if (depth == 2)
 		printf(".%u", link->secure.vlans[1]);
 }
@@ -115,7 +129,7 @@ static void print_carrier(const struct script *script, const struct link_config 
 static bool outer_tag_is_made(const struct script *script, const struct link_config *link)
 {
 	for (const struct link_config *other = script->links; other < link; other++)
-		if (other->secure.vlan_count == 2 &&
+		if (other->secure.service_tag == link->secure.service_tag &&
 		    other->secure.vlans[0] == link->secure.vlans[0])
 			return true;
 	return false;
@@ -124,17 +138,57 @@ static bool outer_tag_is_made(const struct script *script, const struct link_con
 static void print_vlans(const struct script *script, const struct link_config *link)
 {
 	for (unsigned int depth = 0; depth < link->secure.vlan_count; depth++) {
-		bool is_outer = depth + 1 < link->secure.vlan_count;
-
-		if (is_outer && outer_tag_is_made(script, link))
+		if (depth == 0 && outer_tag_is_made(script, link))
 			continue;
 		printf("ip link add link ");
 		print_carrier(script, link, depth);
 		printf(" name ");
 		print_carrier(script, link, depth + 1);
-		printf(" up type vlan protocol %s id %u\n", is_outer ? "802.1ad" : "802.1Q",
+		printf(" up type vlan protocol %s id %u\n",
+		       depth == 0 ? vlan_protocol_text(&link->secure) : "802.1Q",
 		       link->secure.vlans[depth]);
 	}
+}
+
+/* The MTU of the interface under Linux's MACsec. */
+static uint32_t carrier_mtu(const struct link_config *link)
+{
+	const struct port_status wide_enough = {
+		.max_frame_bytes = ETHERNET_HEADER_BYTES + link->mtu + MACSEC_OVERHEAD +
+				   CONFIG_MAX_VLANS * VLAN_TAG_BYTES};
+
+	return MIN(link->mtu + MACSEC_OVERHEAD,
+		   outer_header_room(&link->secure, &wide_enough, link->carrier.mtu) -
+			   ETHERNET_HEADER_BYTES);
+}
+
+/* A gateway that listens on all its addresses leaves it to the user to name one. */
+static void print_gateway_address(const struct script *script)
+{
+	if (endpoint_is_wildcard(script->udp))
+		printf("\"${GATEWAY:?set it to the address of the gateway}\"");
+	else
+		fputs(endpoint_address_text(script->udp).text, stdout);
+}
+
+/*
+ * Linux listens on the port that it sends to, unless its forwarding table says otherwise. It would
+ * also send each flow from another port, but a gateway without `remote` answers to that port.
+ */
+static void print_vxlan(const struct script *script, const struct link_config *link)
+{
+	const unsigned int port = link->secure.remote.port ?: script->udp->port;
+	const unsigned int vni = link->secure.vni;
+
+	printf("ip link add name vxlan%u mtu %u up type vxlan id %u local %s dstport %u srcport %u "
+	       "%u "
+	       "nolearning udpcsum\n",
+	       vni, carrier_mtu(link), vni, link->secure.tunnel == AF_INET6 ? "::" : "0.0.0.0",
+	       port, port, MIN(port + 1, UINT16_MAX));
+	printf("bridge fdb append 00:00:00:00:00:00 dev vxlan%u port %u dst ", vni,
+	       script->udp->port);
+	print_gateway_address(script);
+	putchar('\n');
 }
 
 /* Linux refuses `sci` beside `send_sci off`, so the SCI is given as an address and a port. */
@@ -200,6 +254,8 @@ static void print_link(const struct script *script, size_t number)
 	print_comment("link", link->name);
 	if (own && own->name)
 		print_comment("this box is the peer", own->name);
+	if (link->secure.tunnel)
+		print_vxlan(script, link);
 	print_vlans(script, link);
 	print_secy(script, link, own, number);
 	for (size_t i = 0; own && i < own->sa_count; i++) {
@@ -211,7 +267,8 @@ static void print_link(const struct script *script, size_t number)
 	for (size_t i = 0; i < link->rx_count; i++)
 		if (&link->rx[i] != own)
 			print_receiver(link->secy.suite, &link->rx[i], number);
-	printf("ip link set dev macsec%zu mtu %u up\n", number, link->mtu);
+	printf("ip link set dev macsec%zu mtu %u up\n", number,
+	       carrier_mtu(link) - MACSEC_OVERHEAD);
 
 	if (!link->secy.send_sci)
 		fprintf(stderr,
@@ -232,15 +289,20 @@ static int print_script(const struct script *script)
 		if (problem)
 			return fail(EXIT_FAILURE, "link \"%s\" cannot be exported: %s", link->name,
 				    problem);
-		mtu = MAX(mtu, link->mtu + MACSEC_OVERHEAD + inner_tag);
+		mtu = MAX(mtu, carrier_mtu(link) + inner_tag);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(warnings); i++) {
 		printf("# warning: %s\n", warnings[i]);
 		fprintf(stderr, "warning: %s\n", warnings[i]);
 	}
-	printf("ip link set dev ");
-	print_quoted(script->device);
-	printf(" mtu %u up\n", mtu);
+	if (!script->udp->family) {
+		printf("ip link set dev ");
+		print_quoted(script->device);
+		printf(" mtu %u up\n", mtu);
+	} else if (endpoint_is_wildcard(script->udp)) {
+		fputs("note: set GATEWAY to the gateway's address before running these commands\n",
+		      stderr);
+	}
 	for (size_t i = 0; i < script->link_count; i++)
 		print_link(script, i);
 	return EXIT_SUCCESS;
@@ -253,6 +315,7 @@ static int export_links(struct script *script, const struct config *config, cons
 	script->link_count = name ? 1 : config->link_count;
 	if (!script->links)
 		return fail(EXIT_USAGE, "%s has no link \"%s\"", path, name);
+	script->udp = &config->ports[script->links[0].secure.port].local;
 	if (script->peer_name && !linux_channel(script, &script->links[0]))
 		return fail(EXIT_USAGE,
 			    "--peer needs an SCI, such as 02:00:00:00:00:0b/1, or the name of a "

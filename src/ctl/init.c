@@ -9,6 +9,7 @@
 #include "src/ctl/cipher_option.h"
 #include "src/ctl/fail.h"
 #include "src/ctl/key_file.h"
+#include "src/dataplane/classify.h"
 
 enum {
 	CKN_BYTES = 16,
@@ -25,12 +26,15 @@ struct site {
 	struct random_hex salt;
 	const char *clear;
 	const char *secure;
+	struct endpoint udp;    /* If the secure port is one, */
+	struct endpoint remote; /* and whom it calls. */
 };
 
 struct pair {
 	const char *folder;
 	const struct macsec_suite *suite;
 	bool mka;
+	bool encapsulate;
 	struct random_hex ckn;
 	struct site sites[2];
 	size_t written_count;
@@ -55,6 +59,14 @@ static void print_port(FILE *out, const char *side, const char *port)
 	fputs("\" }\n", out);
 }
 
+static void print_udp_port(FILE *out, const struct site *site)
+{
+	fprintf(out, "secure = { udp = \"%s\"", endpoint_text(&site->udp).text);
+	if (site->remote.family)
+		fprintf(out, ", remote = \"%s\"", endpoint_text(&site->remote).text);
+	fputs(" }\n", out);
+}
+
 static void print_sa(FILE *out, const char *direction, const struct pair *pair,
 		     const struct site *sender)
 {
@@ -72,12 +84,17 @@ static void print_site(FILE *out, const struct pair *pair, const struct site *si
 		"\n[[link]]\nname = \"wan\"\n",
 		peer->file);
 	print_port(out, "clear", site->clear);
-	print_port(out, "secure", site->secure);
+	if (site->udp.family)
+		print_udp_port(out, site);
+	else
+		print_port(out, "secure", site->secure);
 	fprintf(out, "cipher = \"%s\"\n", pair->suite->name);
 	if (pair->suite->standing == MACSEC_STANDING_INTEGRITY_ONLY)
 		fputs("encrypt = false\n", out);
 	if (pair->suite->standing == MACSEC_STANDING_RESEARCH)
 		fputs("allow_weak_cipher = true\n", out);
+	if (pair->encapsulate)
+		fputs("encapsulate = true\ncarrier_mtu = 1500 # What the path carries.\n", out);
 
 	if (pair->mka) {
 		fprintf(out, "\n[link.mka]\n\n[[link.mka.key]]\nckn = \"%s\"\ncak_file = \"%s\"\n",
@@ -153,6 +170,38 @@ static int write_pair(struct pair *pair)
 	return status == EXIT_SUCCESS ? write_site(pair, b, a) : status;
 }
 
+static bool can_be_called(const struct endpoint *endpoint)
+{
+	return !endpoint_is_wildcard(endpoint) && endpoint->port != 0;
+}
+
+/* Each site calls the other if it knows where. A site B without its own address may be anywhere. */
+static int plan_udp_ports(struct site *a, struct site *b, bool b_has_own)
+{
+	static const char prefix[] = "udp=";
+	const bool is_udp = strncmp(a->secure, prefix, strlen(prefix)) == 0;
+
+	if (is_udp != (strncmp(b->secure, prefix, strlen(prefix)) == 0))
+		return fail(EXIT_USAGE, "a udp port talks only to another; give both sites one");
+	if (!is_udp)
+		return EXIT_SUCCESS;
+	if (!endpoint_parse(a->secure + strlen(prefix), &a->udp) ||
+	    !endpoint_parse(b->secure + strlen(prefix), &b->udp))
+		return fail(EXIT_USAGE, "udp= needs a numeric address and a port, such as "
+					"udp=203.0.113.1:4789 or udp=[2001:db8::1]:4789");
+	if (!b_has_own)
+		b->udp = (struct endpoint){.family = a->udp.family};
+	if (can_be_called(&a->udp))
+		b->remote = a->udp;
+	if (can_be_called(&b->udp))
+		a->remote = b->udp;
+	if (!a->remote.family && !b->remote.family)
+		return fail(EXIT_USAGE,
+			    "site B must know where to call; give the address at which it "
+			    "reaches site A, as in --secure udp=203.0.113.1:4789");
+	return EXIT_SUCCESS;
+}
+
 static void print_next_steps(const struct pair *pair)
 {
 	if (pair->suite->standing == MACSEC_STANDING_INTEGRITY_ONLY)
@@ -160,6 +209,15 @@ static void print_next_steps(const struct pair *pair)
 			pair->suite->name);
 	if (pair->suite->standing == MACSEC_STANDING_RESEARCH)
 		fprintf(stderr, "warning: %s has published weaknesses\n", pair->suite->name);
+	if (pair->sites[0].udp.family && !pair->encapsulate)
+		fprintf(stderr,
+			"note: on a path of MTU 1500 this leaves the LAN an MTU of %u; "
+			"--encapsulate "
+			"lets it keep 1500\n",
+			outer_header_room(
+				&(struct attachment_config){.tunnel = pair->sites[0].udp.family},
+				NULL, 0) -
+				ETHERNET_HEADER_BYTES - MACSEC_HEADROOM - MACSEC_TAILROOM);
 	for (size_t i = 0; i < pair->written_count; i++)
 		printf("wrote %s\n", pair->written[i]);
 	printf("\nCopy a site file and %s to each gateway over a secure channel such as ssh.\n"
@@ -175,14 +233,19 @@ int run_init(const struct command_line *line)
 		.folder = line->arguments[0] ?: ".",
 		.suite = cipher_option(line),
 		.mka = line->options[OPTION_MKA],
+		.encapsulate = line->options[OPTION_ENCAPSULATE],
 		.sites[0] = {"site-a.toml", "02:00:00:00:00:0a/1", "a-to-b.key", 1, .clear = clear,
 			     .secure = secure},
 		.sites[1] = {"site-b.toml", "02:00:00:00:00:0b/1", "b-to-a.key", 2,
 			     .clear = line->options[OPTION_CLEAR_B] ?: clear,
 			     .secure = line->options[OPTION_SECURE_B] ?: secure},
 	};
-	int status = pair.suite ? write_pair(&pair) : EXIT_USAGE;
+	int status = pair.suite ? plan_udp_ports(&pair.sites[0], &pair.sites[1],
+						 line->options[OPTION_SECURE_B])
+				: EXIT_USAGE;
 
+	if (status == EXIT_SUCCESS)
+		status = write_pair(&pair);
 	if (status == EXIT_SUCCESS)
 		print_next_steps(&pair);
 	else

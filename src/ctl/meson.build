@@ -1,4 +1,4 @@
-ctl_needs = [config_dep, jansson]
+ctl_needs = [classify_dep, config_dep, jansson]
 ctl_dep = declare_dependency(
   link_with: static_library(
     'ctl',

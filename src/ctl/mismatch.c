@@ -3,10 +3,13 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include <sodium.h>
 
+#include "src/common/ethernet.h"
 #include "src/common/fingerprint.h"
+#include "src/config/setting_text.h"
 #include "src/ctl/lookup.h"
 
 /* Two ends, in either order. Where direction matters, a sends and b receives. */
@@ -56,13 +59,6 @@ static struct setting_text hex_of(const uint8_t *bytes, size_t count)
 static const char *flag_of(bool flag)
 {
 	return flag ? "true" : "false";
-}
-
-static struct setting_text vlan_of(const struct attachment_config *attachment)
-{
-	if (attachment->vlan_count == 2)
-		return text_of("[%u, %u]", attachment->vlans[0], attachment->vlans[1]);
-	return attachment->vlan_count ? text_of("%u", attachment->vlans[0]) : text_of("none");
 }
 
 static void expect_same(const struct ends *ends, const char *what, const char *a, const char *b)
@@ -182,8 +178,11 @@ static void compare_mka(const struct ends *ends)
 {
 	const struct mka_config *a = ends->a.link->mka, *b = ends->b.link->mka;
 
-	expect_same(ends, "eapol_address", hex_of(a->eapol_address, sizeof(a->eapol_address)).text,
-		    hex_of(b->eapol_address, sizeof(b->eapol_address)).text);
+	/* Its default follows encapsulate, which is named by itself. */
+	if (ends->a.link->carrier.encapsulate == ends->b.link->carrier.encapsulate)
+		expect_same(ends, "eapol_address",
+			    hex_of(a->eapol_address, sizeof(a->eapol_address)).text,
+			    hex_of(b->eapol_address, sizeof(b->eapol_address)).text);
 	expect_same(ends, "eapol_ethertype", text_of("%#x", a->eapol_ethertype).text,
 		    text_of("%#x", b->eapol_ethertype).text);
 	expect_same(ends, "delay_protect", flag_of(a->delay_protect), flag_of(b->delay_protect));
@@ -223,6 +222,31 @@ static void check_bypass(const struct ends *ends)
 	}
 }
 
+/* The addresses may differ, since a NAT may stand between; its ports usually stay. */
+static void check_remote(const struct ends *ends)
+{
+	const struct endpoint *remote = &ends->a.link->secure.remote;
+	const struct endpoint *local = &ends->b.secure_port->local;
+
+	if (remote->family && local->family && remote->port != local->port)
+		mismatch(ends, "%s calls %s, but %s listens on %s; give both one port number",
+			 ends->a.path, endpoint_text(remote).text, ends->b.path,
+			 endpoint_text(local).text);
+}
+
+static void check_peer_address(const struct ends *ends)
+{
+	const struct carrier_config *carrier = &ends->a.link->carrier;
+	const struct short_text address = peer_address_text(carrier),
+				sci = sci_text(ends->b.link->tx.sci);
+
+	if (carrier->has_peer_address && !(carrier->peer_address[0] & GROUP_ADDRESS_BIT) &&
+	    ends->b.link->has_sci && strncmp(address.text, sci.text, strlen(address.text)) != 0)
+		mismatch(ends,
+			 "%s has peer_address %s, but %s sends as sci %s; give both one address",
+			 ends->a.path, address.text, ends->b.path, sci.text);
+}
+
 static void compare_direction(const struct ends *ends)
 {
 	const struct link_config *a = ends->a.link, *b = ends->b.link;
@@ -237,6 +261,8 @@ static void compare_direction(const struct ends *ends)
 			 ends->a.path, flag_of(a->secy.protect), ends->b.path,
 			 config_validate_names[validate]);
 	check_bypass(ends);
+	check_remote(ends);
+	check_peer_address(ends);
 	if (a->mka && b->mka)
 		check_ckns(ends);
 	else if (!a->mka && !b->mka && a->secy.protect)
@@ -252,12 +278,40 @@ static void compare_settings(const struct ends *ends)
 	expect_same(ends, "offset", text_of("%u", a->secy.offset).text,
 		    text_of("%u", b->secy.offset).text);
 	expect_same(ends, "mtu", text_of("%u", a->mtu).text, text_of("%u", b->mtu).text);
-	expect_same(ends, "the secure port's vlan", vlan_of(&a->secure).text,
-		    vlan_of(&b->secure).text);
 	expect_same(ends, "the keying", a->mka ? "mka" : "static", b->mka ? "mka" : "static");
 	if (a->has_sci && b->has_sci && a->tx.sci == b->tx.sci)
 		mismatch(ends, "both ends send as sci %s; give each its own",
 			 sci_text(a->tx.sci).text);
+}
+
+static const char *carrier_of(const struct attachment_config *secure)
+{
+	if (!secure->tunnel)
+		return "Ethernet";
+	return secure->tunnel == AF_INET6 ? "udp over IPv6" : "udp over IPv4";
+}
+
+/* Each direction has its own rate, express and privacy, so those may differ. */
+static void compare_carrier(const struct ends *ends)
+{
+	const struct link_config *a = ends->a.link, *b = ends->b.link;
+
+	expect_same(ends, "the secure port", carrier_of(&a->secure), carrier_of(&b->secure));
+	expect_same(ends, "the secure port's vlan", vlan_text(&a->secure).text,
+		    vlan_text(&b->secure).text);
+	if (a->secure.vlan_count == b->secure.vlan_count)
+		expect_same(ends, "the secure port's vlan_protocol", vlan_protocol_text(&a->secure),
+			    vlan_protocol_text(&b->secure));
+	if (a->secure.tunnel && b->secure.tunnel)
+		expect_same(ends, "vni", text_of("%u", a->secure.vni).text,
+			    text_of("%u", b->secure.vni).text);
+	if (waits_to_be_called(&a->secure) && waits_to_be_called(&b->secure))
+		mismatch(ends, "both ends wait to be called; give one of them a remote");
+	expect_same(ends, "encapsulate", flag_of(a->carrier.encapsulate),
+		    flag_of(b->carrier.encapsulate));
+	if (a->carrier.mtu && b->carrier.mtu)
+		expect_same(ends, "carrier_mtu", carrier_mtu_text(&a->carrier).text,
+			    carrier_mtu_text(&b->carrier).text);
 }
 
 size_t print_mismatches(struct link_end a, struct link_end b)
@@ -267,6 +321,7 @@ size_t print_mismatches(struct link_end a, struct link_end b)
 	const struct ends backward = {b, a, a.link->name, &count};
 
 	compare_settings(&forward);
+	compare_carrier(&forward);
 	check_shared_keys(&forward);
 	if (a.link->mka && b.link->mka)
 		compare_mka(&forward);

@@ -7,6 +7,7 @@
 struct link_end {
 	const char *path; /**< Of its site file. */
 	const struct link_config *link;
+	const struct port_config *secure_port;
 };
 
 /** Prints a line for each, with fingerprints in place of keys. @return How many there were. */

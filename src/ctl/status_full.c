@@ -5,6 +5,7 @@
 #include "src/common/array.h"
 #include "src/common/field.h"
 #include "src/common/text.h"
+#include "src/config/setting_text.h"
 #include "src/ctl/status_fields.h"
 
 enum {
@@ -197,6 +198,23 @@ static void show_settings(const json_t *link, FILE *out)
 		field_integer(link, "usable_mtu"));
 }
 
+static void show_carrier(const json_t *link, FILE *out)
+{
+	const json_t *encapsulation = json_object_get(link, "encapsulation");
+
+	if (json_object_get(link, "vni"))
+		fprintf(out, "    VXLAN: vni %lld, remote %s\n", field_integer(link, "vni"),
+			*field_text(link, "remote") ? field_text(link, "remote") : "not known yet");
+	if (field_integer(link, "rate"))
+		fprintf(out, "    rate: %s\n", rate_text(field_integer(link, "rate")).text);
+	if (!encapsulation)
+		return;
+	fprintf(out, "    encapsulation: to %s, privacy %s\n",
+		field_text(encapsulation, "peer_address"), field_text(link, "privacy"));
+	show_counters(json_object_get(encapsulation, "counters"), " out-", 4, out);
+	show_counters(json_object_get(encapsulation, "counters"), " in-", 4, out);
+}
+
 static void show_link(const json_t *link, FILE *out)
 {
 	fprintf(out, "%s: %s, %s to %s\n", shown(link, "name").text, link_state(link),
@@ -205,6 +223,7 @@ static void show_link(const json_t *link, FILE *out)
 	show_settings(link, out);
 	show_counters(json_object_get(link, "counters"), " Out", 4, out);
 	show_counters(json_object_get(link, "counters"), " In", 4, out);
+	show_carrier(link, out);
 	if (json_object_get(link, "mka"))
 		show_mka(json_object_get(link, "mka"), out);
 	show_tx(link, out);

@@ -71,7 +71,10 @@ struct vlan_priorities outer_header_strip(struct macsec_frame *frame,
 void outer_header_insert(struct macsec_frame *frame, const struct attachment_config *tags,
 			 struct vlan_priorities priorities, const struct udp_route *route);
 
-/** The longest frame that @p port carries inside this header. @p carrier_mtu is 0 by default. */
+/**
+ * The longest frame that @p port carries inside this header. @p carrier_mtu is 0 by default, and is
+ * all that counts on a udp port, for which @p port may be NULL.
+ */
 uint32_t outer_header_room(const struct attachment_config *tags, const struct port_status *port,
 			   uint32_t carrier_mtu);
 

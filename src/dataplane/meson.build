@@ -1,7 +1,6 @@
 dataplane_sources = files(
   'build.c',
   'burst.c',
-  'classify.c',
   'counts.c',
   'egress.c',
   'frame_queue.c',
@@ -25,7 +24,11 @@ subdir('port')
 subdir('cryptodev')
 subdir('eal')
 
-dataplane_needs = [common_dep, privacy_dep, dpdk, jansson, libpcap, threads]
+# Free of DPDK, so that macsecctl can take its MTU figures from here too.
+classify_dep = declare_dependency(
+  link_with: static_library('classify', 'classify.c', c_args: short_loops, dependencies: common_dep),
+)
+dataplane_needs = [classify_dep, common_dep, privacy_dep, dpdk, jansson, libpcap, threads]
 
 # DPDK's headers and compiler flags stay in here: users of this get only its libraries.
 dataplane_dep = declare_dependency(

@@ -1,15 +1,11 @@
 """VLANs, shared ports, bypass and link-loss forwarding."""
 
-import struct
-
 import pytest
 from lab import link, mirror, numbered, run_files, sa, wait_until, wire_pn
+from lab.carrier import sealed, tag
+from lab.mka import Carrier, await_state, mka_link
 
 LLDP, LACP = 0x88CC, 0x8809
-
-
-def tag(vlan, priority=0, tpid=0x8100):
-    return struct.pack("!HH", tpid, priority << 13 | vlan)
 
 
 def test_a_tag_inside_is_protected_and_restored(tmp_path):
@@ -40,6 +36,66 @@ def test_a_vlan_id_from_the_secure_port_never_reaches_the_lan(tmp_path):
     moved = second[:16] + tag(101, 3) + second[20:]
     run = run_files(tmp_path / "b", mirror(table), secure=[first, moved])
     assert (run.clear, run.counters["InPktsNoLink"]) == (frames[:1], 1)
+
+
+@pytest.mark.parametrize(
+    ("secure", "tags"),
+    [
+        ({"vlan": 100}, tag(100, 5)),
+        ({"vlan": 100, "vlan_protocol": "802.1ad"}, tag(100, 5, 0x88A8)),
+        ({"vlan": [300, 100]}, tag(300, 5, 0x88A8) + tag(100, 5)),
+        ({"vlan": [300, 100], "vlan_protocol": "802.1Q"}, tag(300, 5) + tag(100, 5)),
+    ],
+)
+def test_the_secure_ports_tags_have_their_type_and_the_inner_priority(tmp_path, secure, tags):
+    table, frame = link(secure=secure), numbered(0, tags=tag(7, 5))
+    [protected] = run_files(tmp_path / "a", table, clear=[frame]).secure
+    [bare] = sealed(table, [frame])
+    assert protected == bare[:12] + tags + bare[12:]
+    assert run_files(tmp_path / "b", mirror(table), secure=[protected]).clear == [frame]
+
+
+def test_one_id_under_each_type_of_tag_is_two_links(pair):
+    sides = [{"vlan": 100}, {"vlan": 100, "vlan_protocol": "802.1ad"}]
+    for name, gateway, end in ("a", pair.a, dict), ("b", pair.b, mirror):
+        gateway.links = [end(link(name=f"link {i}")) for i in range(2)]
+        for table, tags in zip(gateway.links, sides, strict=True):
+            table["clear"], table["secure"] = (
+                {"iface": f"{name}-{p}"} | tags for p in ("lan", "wan")
+            )
+    frames = [numbered(0, tags=tag(100, 1, tpid)) for tpid in (0x8100, 0x88A8, 0x88A8)]
+    pair.start().host_a.send(*frames)
+    assert pair.host_b.receive(3) == frames
+    wait_until(lambda: [pair.b.counters(i)["InPktsOK"] for i in range(2)] == [1, 2])
+
+
+@pytest.mark.parametrize(
+    ("vlan", "tags"),
+    [
+        (None, tag(0, 6)),
+        (None, tag(0, 6, 0x88A8)),
+        (100, tag(0, 6) + tag(100)),
+        (100, tag(100) + tag(0, 6)),
+        ([300, 100], tag(0, 6) + tag(300, 0, 0x88A8) + tag(100)),
+    ],
+)
+def test_a_priority_tag_that_the_path_adds_is_taken_off(tmp_path, vlan, tags):
+    table = link(secure={"vlan": vlan} if vlan else {}, bypass=["lldp"])
+    frames = [numbered(0, tags=tag(0, 3)), numbered(1), numbered(2, ethertype=LLDP)]
+    wire = [*sealed(table, frames[:2]), frames[2], numbered(3)]
+    run = run_files(tmp_path, mirror(table), secure=[f[:12] + tags + f[12:] for f in wire])
+    assert (run.clear, run.counters["InPktsNoTag"]) == (frames, 1)
+
+
+def test_keys_are_agreed_across_a_path_that_adds_priority_tags(namespace, new_gateway):
+    with Carrier(namespace, "ab") as carrier:
+        deliver = carrier.deliver
+        carrier.deliver = lambda sender, f: deliver(sender, f[:12] + tag(0, 7) + f[12:])
+        gateways = []
+        for name in "ab":
+            ports = {"clear": {"pcap_out": "/dev/null"}, "secure": {"iface": f"{name}-wan"}}
+            gateways.append(new_gateway(name, mka_link(**ports), namespace).start())
+        await_state("secure", *gateways)
 
 
 def test_links_share_ports_by_vlan_and_each_keeps_its_order(pair):
@@ -79,6 +135,14 @@ def test_bypass_is_limited_in_rate(tmp_path):
     for direction, passed in ("Out", run.secure), ("In", run.clear):
         assert passed[:250] == flood[:250]
         assert run.counters[f"{direction}PktsBypassLimited"] == len(flood) - len(passed) > 50_000
+
+
+def test_a_flood_of_one_bypassed_protocol_costs_another_nothing(tmp_path):
+    flood = [numbered(i, ethertype=LLDP if i % 500 else LACP) for i in range(50_000)]
+    run = run_files(tmp_path, link(bypass=["lldp", "lacp"]), clear=flood, secure=flood)
+    for passed in run.secure, run.clear:
+        assert [frame for frame in passed if frame[12:14] == b"\x88\x09"] == flood[::500]
+        assert len(passed) < len(flood)
 
 
 def has_carrier(pair, interface):

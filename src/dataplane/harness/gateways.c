@@ -10,10 +10,6 @@
 #include "src/dataplane/offload.h"
 #include "src/secy/inspect.h"
 
-enum {
-	ETHERTYPE_EXPERIMENTAL = 0x88b5
-};
-
 struct frame_head {
 	uint8_t addresses[2 * RTE_ETHER_ADDR_LEN];
 	uint16_t ethertype;
@@ -129,6 +125,11 @@ static bool add_gateway(struct harness *harness, size_t gateway, struct dataplan
 		return false;
 	policy->secy = harness->plan.secys[gateway];
 	policy->mtu = site->links[0].mtu;
+	policy->carrier = harness->plan.carrier;
+	if (!dataplane_equip(link->link, policy, &link->secure)) {
+		free(policy);
+		return false;
+	}
 	dataplane_connect(link);
 	dataplane_publish(link->link, policy);
 	if (!harness->plan.offload)
@@ -260,16 +261,20 @@ void harness_stop(struct harness *harness)
 
 uint64_t harness_dropped(const struct harness *harness, uint64_t *refused)
 {
-	uint64_t dropped = 0, queue_full = 0;
+	uint64_t dropped = 0;
 
+	*refused = 0;
 	for (size_t gateway = 0; gateway < harness->gateway_count; gateway++) {
 		struct macsec_counters outbound, inbound;
+		struct lan_totals lan_out, lan_in;
 
+		dataplane_totals(harness->links[gateway].link, &lan_out, &lan_in);
+		dropped += lan_out.dropped + lan_in.dropped;
 		dataplane_counters(harness->links[gateway].link, &outbound, &inbound);
 		for (size_t verdict = MACSEC_FIRST_DROP; verdict < MACSEC_VERDICT_LIMIT; verdict++)
-			dropped += outbound.frames[verdict] + inbound.frames[verdict];
-		queue_full += outbound.frames[LINK_QUEUE_FULL] + inbound.frames[LINK_QUEUE_FULL];
+			if (verdict != LINK_QUEUE_FULL && verdict != LINK_EXPRESS_DROPPED &&
+			    verdict != LINK_BULK_DROPPED)
+				*refused += outbound.frames[verdict] + inbound.frames[verdict];
 	}
-	*refused = dropped - queue_full;
 	return dropped;
 }

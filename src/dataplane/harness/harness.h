@@ -8,6 +8,7 @@
 #include <macsec/secy.h>
 
 #include "src/common/fault.h"
+#include "src/config/config.h"
 
 enum {
 	HARNESS_MAX_BATCH = 2304,
@@ -25,6 +26,7 @@ struct harness_plan {
 	struct macsec_secy *secys[2];
 	unsigned int workers; /**< Of each gateway. */
 	uint32_t longest_frame;
+	struct carrier_config carrier;
 	bool sleep;
 	/** NULL, or a crypto device for every frame of a lone gateway, whose SecY copies keys. */
 	char *offload;
@@ -80,9 +82,11 @@ struct harness_stream {
 	size_t length_count;
 	/** Frames that overflow the queue are lost. With 0 they wait, as those of a file do. */
 	double frames_per_second;
-	uint64_t frames;    /**< The stream ends after this many, */
-	double seconds;     /**< or this long if that is not 0, */
-	bool until_loss;    /**< or, with this, when the queue first overflows. */
+	uint64_t frames; /**< The stream ends after this many, */
+	double seconds;  /**< or this long if that is not 0, */
+	bool until_loss; /**< or, with this, when the queue first overflows. */
+	/** If not 0, every so many are PTP, and only those are timed, and only through the pair. */
+	unsigned int express_every;
 	size_t sample_room; /**< In each array of latencies; 0 for none. */
 	double *latency_ns[HARNESS_STAGES];
 };
@@ -91,12 +95,14 @@ struct harness_outcome {
 	uint64_t offered;
 	uint64_t delivered;
 	uint64_t delivered_bytes;
+	uint64_t express_delivered;
 	uint64_t refused; /**< By a SecY, as opposed to lost at a full queue. */
 	uint64_t wrong;   /**< Altered or out of order, on the wire or at the end. */
 	size_t samples;
 	double seconds;
-	double cpu_share;  /**< Of one core, for the mean worker. */
-	double busy_share; /**< The part of its time that went on frames. */
+	double wire_bits_per_second; /**< With express_every: preamble, gap and FCS included. */
+	double cpu_share;            /**< Of one core, for the mean worker. */
+	double busy_share;           /**< The part of its time that went on frames. */
 };
 
 /** @return false if the workers did not start. */

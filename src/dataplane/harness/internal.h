@@ -8,6 +8,10 @@
 #include "src/dataplane/harness/harness.h"
 #include "src/dataplane/port/memory.h"
 
+enum {
+	ETHERTYPE_EXPERIMENTAL = 0x88b5
+};
+
 struct harness {
 	struct harness_plan plan;
 	size_t gateway_count;

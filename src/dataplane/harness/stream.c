@@ -9,10 +9,12 @@
 #include <unistd.h>
 
 #include <rte_cycles.h>
+#include <rte_ether.h>
 #include <rte_mbuf_dyn.h>
 
 #include "src/common/clock.h"
 #include "src/common/shared.h"
+#include "src/dataplane/classify.h"
 #include "src/dataplane/harness/internal.h"
 #include "src/secy/sectag.h"
 
@@ -42,6 +44,7 @@ struct wire {
 	_Alignas(RTE_CACHE_LINE_SIZE) _Atomic uint64_t written;
 	uint32_t last_pn;
 	uint64_t wrong;
+	uint64_t first_tick, last_tick, bytes_between;
 	_Alignas(RTE_CACHE_LINE_SIZE) _Atomic uint64_t read;
 	_Alignas(RTE_CACHE_LINE_SIZE) atomic_bool rung;
 	struct rte_mbuf *mbufs[HARNESS_QUEUE_FRAMES];
@@ -51,6 +54,8 @@ struct sink {
 	_Alignas(RTE_CACHE_LINE_SIZE) uint64_t frames;
 	uint64_t bytes;
 	uint64_t last_number;
+	uint64_t express_frames;
+	uint64_t last_express;
 	uint64_t last_tick;
 	uint64_t wrong;
 	size_t samples;
@@ -121,6 +126,9 @@ static void make_frame(struct run *run, struct rte_mbuf *mbuf)
 	if (stream->sample_room)
 		stamps(run, mbuf)->due = due_at(run, source->offered);
 	harness_frame_write(rte_pktmbuf_mtod(mbuf, uint8_t *), mbuf->data_len, ++source->offered);
+	if (stream->express_every && source->offered % stream->express_every == 0)
+		store_be16(rte_pktmbuf_mtod_offset(mbuf, uint8_t *, ADDRESSES_BYTES),
+			   RTE_ETHER_TYPE_1588);
 	source->sent++;
 }
 
@@ -172,6 +180,16 @@ static void check_pn(struct wire *wire, const uint8_t *frame)
 	wire->last_pn = pn;
 }
 
+/* What the first call sends has taken no time yet, and so does not count. */
+static void time_wire(struct wire *wire, const struct rte_mbuf *mbuf, uint64_t now)
+{
+	wire->first_tick = wire->first_tick ?: now;
+	wire->last_tick = now;
+	if (now != wire->first_tick)
+		wire->bytes_between +=
+			mbuf->data_len + outer_header_wire_bytes(&(struct attachment_config){0});
+}
+
 static unsigned int wire_transmit(void *context, struct rte_mbuf **mbufs, unsigned int count)
 {
 	struct run *run = context;
@@ -182,7 +200,9 @@ static unsigned int wire_transmit(void *context, struct rte_mbuf **mbufs, unsign
 	count = RTE_MIN((uint64_t)count, room);
 	for (unsigned int i = 0; i < count; i++) {
 		check_pn(wire, rte_pktmbuf_mtod(mbufs[i], uint8_t *));
-		if (now)
+		if (run->stream->express_every)
+			time_wire(wire, mbufs[i], now);
+		else if (now)
 			stamps(run, mbufs[i])->on_wire = now;
 		wire->mbufs[written++ % HARNESS_QUEUE_FRAMES] = mbufs[i];
 	}
@@ -221,6 +241,25 @@ static void sample_latency(struct run *run, const struct stamps *stamped, uint64
 		latency_ns[HARNESS_SEALING][i] + latency_ns[HARNESS_OPENING][i];
 }
 
+/* These overtake the others. A shaper copies frames, so only its number says when one was due. */
+static void take_express(struct run *run, uint8_t *frame, uint32_t length)
+{
+	struct sink *sink = &run->sink;
+
+	store_be16(frame + ADDRESSES_BYTES, ETHERTYPE_EXPERIMENTAL);
+
+	const uint64_t number = harness_frame_number(frame, length);
+
+	sink->wrong += number <= sink->last_express;
+	sink->last_express = number;
+	if (sink->samples < run->stream->sample_room &&
+	    sink->express_frames % run->sample_every == 0)
+		run->stream->latency_ns[HARNESS_PAIR][sink->samples++] =
+			(double)(int64_t)(sink->last_tick - due_at(run, number - 1)) * 1e9 /
+			run->tick_hz;
+	sink->express_frames++;
+}
+
 static unsigned int sink_transmit(void *context, struct rte_mbuf **mbufs, unsigned int count)
 {
 	struct run *run = context;
@@ -229,13 +268,19 @@ static unsigned int sink_transmit(void *context, struct rte_mbuf **mbufs, unsign
 	sink->last_tick = rte_rdtsc();
 	for (unsigned int i = 0; i < count; i++) {
 		struct rte_mbuf *mbuf = mbufs[i];
-		uint64_t number =
-			harness_frame_number(rte_pktmbuf_mtod(mbuf, uint8_t *), mbuf->data_len);
+		uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *);
+
+		sink->bytes += mbuf->data_len;
+		if (load_be16(frame + ADDRESSES_BYTES) == RTE_ETHER_TYPE_1588) {
+			take_express(run, frame, mbuf->data_len);
+			continue;
+		}
+
+		const uint64_t number = harness_frame_number(frame, mbuf->data_len);
 
 		sink->wrong += number <= sink->last_number;
 		sink->last_number = number;
-		sink->bytes += mbuf->data_len;
-		if (sink->samples < run->stream->sample_room &&
+		if (!run->stream->express_every && sink->samples < run->stream->sample_room &&
 		    sink->frames + i == sink->samples * run->sample_every)
 			sample_latency(run, stamps(run, mbuf), sink->last_tick);
 	}
@@ -302,6 +347,9 @@ static bool run_workers(struct run *run, struct harness_outcome *outcome, struct
 		.offered = run->source.offered,
 		.delivered = run->sink.frames,
 		.delivered_bytes = run->sink.bytes,
+		.express_delivered = run->sink.express_frames,
+		.wire_bits_per_second = 8 * (double)run->wire.bytes_between * run->tick_hz /
+					(double)(run->wire.last_tick - run->wire.first_tick),
 		.refused = refused - refused_before,
 		.wrong = run->wire.wrong + run->sink.wrong,
 		.samples = run->sink.samples,
