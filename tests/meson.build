@@ -1,6 +1,7 @@
 # Each folder adds {'name': ..., 'sources': files(...), 'dependencies': [...]} to this list.
 unit_tests = []
-foreach area : ['ciphers', 'secy', 'config', 'journal', 'mka', 'dataplane', 'link', 'control']
+foreach area : ['ciphers', 'secy', 'privacy', 'config', 'journal', 'mka', 'dataplane', 'link',
+                'control']
   subdir('unit' / area)
 endforeach
 
@@ -18,6 +19,7 @@ shared_module('hoard_mbufs', 'system/hoard_mbufs.c', dependencies: [dpdk, thread
 if get_option('fuzzers')
   foreach name, needs : {
     'frame': secy_dep,
+    'mppdu': privacy_dep,
     'mkpdu': mka_dep,
     'config': config_dep,
     'journal': journal_dep,

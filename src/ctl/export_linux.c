@@ -180,11 +180,13 @@ static void print_vxlan(const struct script *script, const struct link_config *l
 	const unsigned int port = link->secure.remote.port ?: script->udp->port;
 	const unsigned int vni = link->secure.vni;
 
-	printf("ip link add name vxlan%u mtu %u up type vxlan id %u local %s dstport %u srcport %u "
+	printf("ip link add name vxlan%u mtu %u type vxlan id %u local %s dstport %u srcport %u "
 	       "%u "
 	       "nolearning udpcsum\n",
 	       vni, carrier_mtu(link), vni, link->secure.tunnel == AF_INET6 ? "::" : "0.0.0.0",
 	       port, port, MIN(port + 1, UINT16_MAX));
+	/* With an IPv6 address of its own, the interface would talk in the clear. */
+	printf("ip link set dev vxlan%u addrgenmode none\nip link set dev vxlan%u up\n", vni, vni);
 	printf("bridge fdb append 00:00:00:00:00:00 dev vxlan%u port %u dst ", vni,
 	       script->udp->port);
 	print_gateway_address(script);

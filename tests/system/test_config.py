@@ -58,6 +58,7 @@ def test_every_limit_is_documented():
         "RX_SCS": "Peers",
         "CAKS": "CAKs",
         "MTU": "`mtu`",
+        "CARRIER_MTU": "`carrier_mtu`",
         "BYPASS": "`bypass`",
         "VLANS": "`vlan`",
         "CKN_BYTES": "`ckn`",

@@ -26,6 +26,12 @@ STEADY = branch("static", 1), branch("agreed", 2, agreed_keys)
 NAMES, VLANS, KEYS = "pqrstu", range(10, 18), range(8)
 NOISE = 0x88B7
 STATIC_SCI = "02aa000000"
+CARRIERS = [
+    {},
+    {"rate": "100k"},
+    {"encapsulate": True, "carrier_mtu": 576},
+    {"encapsulate": True, "privacy": "constant", "rate": "1M"},
+]
 
 
 @dataclass(frozen=True)
@@ -35,13 +41,14 @@ class Branch:
     agreed: bool = False
     mtu: int = 1500
     port: str = "shared"
+    carrier: int = 0
 
     def table(self, name):
         keys = (agreed_keys if self.agreed else static_keys)(f"key {self.key}")
         if not self.agreed:  # so that the SCI on the wire tells the key
             keys["tx"]["sci"] = f"{STATIC_SCI}{self.key:02x}0001"
         mtu = min(self.mtu, 1500) if self.port == "tap" else self.mtu
-        table = branch(name, self.vlan, lambda _: keys, mtu=mtu)
+        table = branch(name, self.vlan, lambda _: keys, mtu=mtu, **CARRIERS[self.carrier])
         if self.port != "shared":
             table["clear"] |= {self.port: "{}-" + self.port}
         return table
@@ -56,6 +63,7 @@ def mutate(rng, branches):
     changes = [{"vlan": vlan}, {"key": key}, {"agreed": rng.random() < 0.4}]
     changes += [{"mtu": rng.choice([576, 1500, 3000])}]
     changes += [{"port": rng.choice(["shared"] * 4 + ["iface", "tap"])}]
+    changes += [{"carrier": rng.randrange(len(CARRIERS))}]
     if not old:
         branches[name] = Branch(vlan, key, rng.random() < 0.3)
     elif rng.random() < 0.75:

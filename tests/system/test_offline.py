@@ -14,6 +14,8 @@ from model.suites import SUITES
 
 XPN = "gcm-aes-xpn-128"
 PORTS = {"clear": {"iface": "lan0"}, "secure": {"iface": "wan0"}}
+TAGGED = {"iface": "wan0", "vlan": 5}
+CALLS = {"udp": "0.0.0.0:4789", "remote": "192.0.2.1:4789"}
 MKA = {
     "name": "wan",
     "cipher": "gcm-aes-128",
@@ -107,6 +109,45 @@ def test_init_takes_ports(ctl, tmp_path):
     assert (b["clear"], b["secure"]) == ({"xdp": 'a"b'}, {"iface": "eth9"})
 
 
+@pytest.mark.parametrize(
+    ("options", "a", "b"),
+    [
+        (
+            "--secure udp=192.0.2.1:4789",
+            {"udp": "192.0.2.1:4789"},
+            {"udp": "0.0.0.0:0", "remote": "192.0.2.1:4789"},
+        ),
+        (
+            "--secure udp=[2001:db8::1]:1 --secure-b udp=[2001:db8::2]:2 --mka",
+            {"udp": "[2001:db8::1]:1", "remote": "[2001:db8::2]:2"},
+            {"udp": "[2001:db8::2]:2", "remote": "[2001:db8::1]:1"},
+        ),
+    ],
+)
+@pytest.mark.parametrize("encapsulate", [[], ["--encapsulate"]])
+def test_init_has_each_site_call_the_other_if_it_can(ctl, tmp_path, options, a, b, encapsulate):
+    result = ctl("init", *options.split(), *encapsulate)
+    assert ("--encapsulate" in result.stderr) != bool(encapsulate)
+    for name, secure in ("a", a), ("b", b):
+        [table] = tomllib.loads((tmp_path / f"site-{name}.toml").read_text())["link"]
+        assert (table["secure"], "encapsulate" in table) == (secure, bool(encapsulate))
+    ctl("compare", "site-a.toml", "site-b.toml")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--secure udp=0.0.0.0:4789", "where to call"),
+        ("--secure udp=hub.example:4789", "numeric address"),
+        ("--secure udp=192.0.2.1:4789 --secure-b eth0", "both sites"),
+        ("--secure udp=192.0.2.1:4789 --secure-b udp=[::]:0", "mix IPv4 and IPv6"),
+    ],
+)
+def test_init_refuses_udp_ports_that_could_not_meet(ctl, tmp_path, options, words):
+    assert words in ctl("init", *options.split(), status=2).stderr
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_failed_init_changes_nothing(ctl, tmp_path):
     assert "same port" in ctl("init", "--clear", "wan0", status=2).stderr
     assert "did you mean aegis-256?" in ctl("init", "--cipher", "aegis256", status=2).stderr
@@ -123,6 +164,15 @@ def test_a_failed_init_changes_nothing(ctl, tmp_path):
         (link(), "offset", 30, "offset is 0"),
         (link(), "mtu", 9000, "mtu is 1500"),
         (link(), "secure", {"iface": "wan0", "vlan": [5, 6]}, "vlan is none in a, but [5, 6]"),
+        (link(), "encapsulate", True, "encapsulate is false in a, but true in b"),
+        (MKA, "encapsulate", True, "encapsulate is false in a, but true in b"),
+        (link(carrier_mtu=1500), "carrier_mtu", 1492, "carrier_mtu is 1500 in a, but 1492"),
+        (link(encapsulate=True), "peer_address", "02:00:00:00:00:09", "b has peer_address"),
+        (link(secure=TAGGED), "secure.vlan_protocol", "802.1ad", "is 802.1Q in a, but 802.1ad"),
+        (link(), "secure", CALLS, "Ethernet in a, but udp over IPv4 in b"),
+        (link(secure=CALLS), "secure.vni", 2, "vni is 1 in a, but 2 in b"),
+        (link(secure=CALLS), "secure.remote", "192.0.2.1:8472", "a listens on 0.0.0.0:4789"),
+        (link(secure={"udp": "[::]:4789"}), "rate", "1M", "both ends wait to be called"),
         (link(), "bypass", ["lldp"], "bypass has 0x88cc in b"),
         (link(), "rx.0.sci", "0200000000010002", "expects 02:00:00:00:00:01/2"),
         (link(), "rx", None, "b has no [[link.rx]]"),
@@ -237,6 +287,20 @@ def test_export_linux_mirrors_the_site(ctl, write, tmp_path):
     assert up == shlex.split("link set dev macsec0 mtu 1500 up")
 
 
+def test_export_linux_follows_the_carriers_tags_and_mtu(ctl, write, tmp_path):
+    selectors = [{"vlan_protocol": "802.1ad"}, {"vlan": [5, 6]}, {}]
+    links = [link(name=str(i), secure=TAGGED | each) for i, each in enumerate(selectors)]
+    links[2]["carrier_mtu"] = 1500
+    commands = commands_of(ctl("export-linux", write("site", *links)).stdout, tmp_path)
+    vlans = [(each[3], each[5], each[-3]) for each in commands if "vlan" in each]
+    assert vlans == [
+        ("eth0", "svlan5", "802.1ad"),
+        ("svlan5", "vlan5.6", "802.1Q"),
+        ("eth0", "vlan5", "802.1Q"),
+    ]
+    assert commands[-1] == shlex.split("link set dev macsec2 mtu 1468 up")
+
+
 def test_export_linux_keeps_names_as_text(ctl, write, tmp_path):
     table = link(name="a'; >made $(>made) \\") | {"secure": {"iface": "wan0", "vlan": [5, 6]}}
     script = ctl("export-linux", "--dev", "a'$(>made)", write("site", table)).stdout
@@ -264,6 +328,8 @@ def test_export_linux_refuses_what_linux_cannot_do(ctl, write):
         (MKA, "wpa_supplicant"),
         (link("chacha20-poly1305"), "gcm-aes"),
         (link(offset=30), "offset"),
+        (link(encapsulate=True), "MPPDUs"),
+        (link(secure=CALLS | {"udp": "0.0.0.0:0"}), "port number"),
         (group, "--peer"),
     ]:
         result = ctl("export-linux", write("site", table), status=1)

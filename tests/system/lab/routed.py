@@ -70,7 +70,8 @@ class Routed:
         for namespace, device, number in (self.router, far, 2), (site, "wan", 1):
             namespace.run("sysctl", f"net.ipv6.conf.{device}.disable_ipv6={int(self.version == 4)}")
             namespace.ip(
-                f"link set {device} up", f"address add {network.format(number)}{prefix} dev {device}"
+                f"link set {device} up",
+                f"address add {network.format(number)}{prefix} dev {device}",
             )
         site.ip(f"route add default via {network.format(2)}")
         gateway = Gateway(folder, {}, site)

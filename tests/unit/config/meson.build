@@ -1,5 +1,6 @@
 # Each test, and the linker options that let it stand in for a function.
 foreach name, wraps : {
+  'carrier': [],
   'changes': [],
   'faults': [],
   'values': ['-Wl,--wrap=geteuid,--wrap=cpu_features'],

@@ -1,0 +1,1 @@
+unit_tests += {'name': 'privacy', 'sources': files('test_privacy.c'), 'dependencies': [privacy_dep]}
