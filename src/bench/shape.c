@@ -7,7 +7,7 @@
 
 enum {
 	SAMPLE_ROOM = 100000,
-	EXPRESS_EVERY = 11, /* A prime, so that they fall at all points of a bulk frame's time. */
+	EXPRESS_EVERY = 11,
 	/* SecTAG and ICV, then preamble, gap and FCS. */
 	WIRE_OVERHEAD_BYTES = 32 + 24,
 };
@@ -31,9 +31,10 @@ static bool measure_at(double rate_mbps, const struct cell *cell, struct report 
 		return false;
 
 	const struct harness_outcome *outcome = &trial.outcome;
-	const uint64_t express = outcome->offered / EXPRESS_EVERY;
+	const uint64_t express = outcome->express_received;
 	json_t *row = trial_row(&trial, cell, "shape");
 
+	json_object_set_new(row, "missed_frames", json_integer((json_int_t)outcome->missed));
 	row_set_number(row, "rate_mbps", rate_mbps);
 	row_set_number(row, "wire_percent", 100 * outcome->wire_bits_per_second / 1e6 / rate_mbps);
 	row_set_number(row, "express_p50_us", percentile(samples, outcome->samples, 0.5) / 1e3);
@@ -65,6 +66,7 @@ const struct benchmark shape_benchmark = {
 			{"express_lost", "lost", 5, 0},
 			{"express_p50_us", "p50 us", 7, 1},
 			{"express_p99_us", "p99 us", 7, 1},
+			{"missed_frames", "missed", 7, 0},
 			{0},
 		},
 	.note = "Through two gateways on in-memory ports, with no NIC. The first is offered twice "
@@ -72,7 +74,9 @@ const struct benchmark shape_benchmark = {
 		"and every 11th frame is express. Wire is what it sent, with preamble, gap and "
 		"FCS, "
 		"as a share\n"
-		"of the rate. Lost, p50 and p99 are of the express frames, from when each is due.",
+		"of the rate. Lost, p50 and p99 are of the express frames, from when each is due.\n"
+		"Missed frames, of either class, overflowed the port's queue of 1024 while the "
+		"worker had no CPU.",
 	.runs_workers = true,
 	.measure = measure,
 };

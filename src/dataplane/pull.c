@@ -239,8 +239,13 @@ static void drop_while_paused(struct burst *burst)
 
 static void schedule_shaper(struct ingress *ingress, struct path *path, uint64_t now)
 {
-	if (path->shaper->scheduled)
+	if (path->shaper->scheduled) {
+		/* It may be waiting to send a bulk frame, and an express one may go sooner. */
+		if (path->shaper->queues[CLASS_EXPRESS].count > 0 && path->shaper->express_lead > 0)
+			schedule_hasten(&ingress->schedule, path,
+					RTE_MAX(shaper_due(path->shaper), now));
 		return;
+	}
 	path->shaper->scheduled = true;
 	shaper_wake(path->shaper, now);
 	schedule_add(&ingress->schedule, path, now);
@@ -301,8 +306,8 @@ static uint64_t give_turn(struct ingress *ingress, const struct classifier *clas
 
 	if (!padding && !shaper_has_frames(shaper) && !shaper->keepalive_wanted)
 		return 0;
-	if (burst->policy->carrier.rate && shaper->free_at > now)
-		return RTE_MIN(shaper->free_at, check);
+	if (burst->policy->carrier.rate && shaper_due(shaper) > now)
+		return RTE_MIN(shaper_due(shaper), check);
 	return burst->count > 0 ? now : retry;
 }
 

@@ -18,6 +18,9 @@ struct schedule {
 
 void schedule_add(struct schedule *schedule, struct path *path, uint64_t at);
 
+/** Brings the turn of @p path, which has one, forward to @p at if it is later. */
+void schedule_hasten(struct schedule *schedule, const struct path *path, uint64_t at);
+
 /** Removes the earliest, if its time has come. @return Its path, or NULL. */
 struct path *schedule_take(struct schedule *schedule, uint64_t now);
 

@@ -206,8 +206,8 @@ static uint32_t padded_bytes(const struct link_policy *policy, const struct mppd
 	}
 }
 
-/* Makes the burst's next frame an MPPDU of all that waits and fits, which may be nothing. */
-static void pack(struct burst *burst, uint32_t room)
+/* Makes the burst's next frame an MPPDU of what waits and fits, which may be nothing. */
+static void pack(struct burst *burst, uint32_t room, bool express_only)
 {
 	const struct link_policy *policy = burst->policy;
 	const bool constant = policy->carrier.privacy == PRIVACY_CONSTANT;
@@ -220,6 +220,8 @@ static void pack(struct burst *burst, uint32_t room)
 	enum frame_class frame_class;
 
 	while ((next = next_frame(shaper, &frame_class)) && !policy_bypasses(policy, next->data)) {
+		if (express_only && frame_class != CLASS_EXPRESS)
+			break;
 		/* The carrier treats an MPPDU as one priority, so it holds frames of only one. */
 		if (shows_priority && mppdu.user_bytes == 0)
 			*priorities = next->priorities;
@@ -269,6 +271,22 @@ static uint32_t wire_bytes(const struct burst *burst, const struct macsec_frame 
 	       outer_header_wire_bytes(&burst->path->exit);
 }
 
+/*
+ * An express frame does not wait out the bulk frame before it: it goes at once, and the next bulk
+ * frame waits for both. Any policer allows a burst of two frames. A constant channel cannot show
+ * that a frame has come.
+ */
+static uint64_t express_lead(const struct burst *burst, uint32_t room)
+{
+	const struct link_policy *policy = burst->policy;
+	const struct macsec_frame longest = {
+		.length = policy->carrier.encapsulate ? room : policy->mtu + USER_FRAME_OVERHEAD};
+
+	if (!policy->carrier.rate || policy->carrier.privacy == PRIVACY_CONSTANT)
+		return 0;
+	return ticks_for(wire_bytes(burst, &longest), policy->carrier.rate);
+}
+
 void shaper_fill(struct burst *burst, struct rte_mempool *pool, uint64_t now, bool padding)
 {
 	const struct link_policy *policy = burst->policy;
@@ -276,12 +294,13 @@ void shaper_fill(struct burst *burst, struct rte_mempool *pool, uint64_t now, bo
 	const uint32_t room = mppdu_room(policy, pool);
 	struct shaper *shaper = burst->path->shaper;
 
+	shaper->express_lead = express_lead(burst, room);
 	/* A worker that comes late makes up for it, but not with more than a policer would bear. */
 	shaper->free_at = RTE_MAX(shaper->free_at, now - rte_get_tsc_hz() / 1000 * CATCH_UP_MS);
 	if (rate && shaper->mkpdu_bytes)
 		occupy_wire(shaper, atomic_exchange(&shaper->mkpdu_bytes, 0), rate);
 
-	while (burst->count < MACSEC_BURST_MAX && (!rate || shaper->free_at <= now)) {
+	while (burst->count < MACSEC_BURST_MAX && (!rate || shaper_due(shaper) <= now)) {
 		enum frame_class frame_class;
 		const struct waiting_frame *next = next_frame(shaper, &frame_class);
 		struct macsec_frame *frame;
@@ -293,7 +312,7 @@ void shaper_fill(struct burst *burst, struct rte_mempool *pool, uint64_t now, bo
 		if (next && (!policy->carrier.encapsulate || policy_bypasses(policy, next->data)))
 			copy(burst, next, frame_class);
 		else
-			pack(burst, room);
+			pack(burst, room, rate && shaper->free_at > now);
 		if (shaper->keepalive_wanted)
 			shaper->keepalive_wanted = false;
 		if (rate)

@@ -20,6 +20,7 @@ struct shaper {
 
 	uint64_t free_at;              /**< When the wire will have carried all that was sent, */
 	uint64_t remainder;            /**< and what rounding that to a tick left over. */
+	uint64_t express_lead;         /**< How long before that an express frame may go. */
 	uint64_t expired[CLASS_COUNT]; /**< Frames dropped from inside each queue. */
 	struct packer packer;
 	struct layered_counts counts; /**< The lock to release guards these instead. */
@@ -29,6 +30,13 @@ struct shaper {
 static inline bool shaper_has_frames(const struct shaper *shaper)
 {
 	return shaper->queues[CLASS_EXPRESS].count + shaper->queues[CLASS_BULK].count > 0;
+}
+
+/** When the rate lets it send its next frame. */
+static inline uint64_t shaper_due(const struct shaper *shaper)
+{
+	return shaper->free_at -
+	       (shaper->queues[CLASS_EXPRESS].count > 0 ? shaper->express_lead : 0);
 }
 
 /** Whether frames go through it. They do after a reload too, until its queues have run empty. */

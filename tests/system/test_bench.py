@@ -191,6 +191,6 @@ def test_help_and_version():
 def test_shape_offers_more_than_the_rate_and_times_the_express_frames(options):
     [row] = rows_of(f"shape --size imix --rate 20 {options}", 300)
     assert (row["rate_mbps"], row["encapsulate"]) == (20, bool(options))
-    assert row["express_frames"] == row["offered_frames"] // 11
+    assert 0 < row["express_frames"] <= row["offered_frames"] // 11
     assert row["express_lost"] <= row["lost_frames"] > 0
     assert 0 < row["express_p50_us"] <= row["express_p99_us"] and row["wire_percent"] > 0

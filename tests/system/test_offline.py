@@ -289,7 +289,10 @@ def test_export_linux_mirrors_the_site(ctl, write, tmp_path):
 
 def test_export_linux_follows_the_carriers_tags_and_mtu(ctl, write, tmp_path):
     selectors = [{"vlan_protocol": "802.1ad"}, {"vlan": [5, 6]}, {}]
-    links = [link(name=str(i), secure=TAGGED | each) for i, each in enumerate(selectors)]
+    links = [
+        link(name=str(i), clear={"tap": f"t{i}"}, secure=TAGGED | each)
+        for i, each in enumerate(selectors)
+    ]
     links[2]["carrier_mtu"] = 1500
     commands = commands_of(ctl("export-linux", write("site", *links)).stdout, tmp_path)
     vlans = [(each[3], each[5], each[-3]) for each in commands if "vlan" in each]

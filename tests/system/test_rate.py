@@ -53,7 +53,7 @@ def test_under_overload_express_frames_pass_and_a_strict_peer_drops_nothing(
         time.sleep(0.01)
     totals = settled_totals(pair.a, 550)
     arrived, wire = pair.host_b.receive(totals["forwarded"]), pair.from_a.drain()
-    assert 8 * sum(len(frame) + 24 for frame in wire[:-1]) <= 4e6 * (time.monotonic() - began)
+    assert 8 * sum(len(frame) + 24 for frame in wire[:-2]) <= 4e6 * (time.monotonic() - began)
 
     assert [frame for frame in arrived if len(frame) == 100] == urgent
     bulk = [sequence_of(frame) for frame in arrived if len(frame) == 1514]

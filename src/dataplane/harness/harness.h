@@ -95,6 +95,8 @@ struct harness_outcome {
 	uint64_t offered;
 	uint64_t delivered;
 	uint64_t delivered_bytes;
+	uint64_t missed; /**< Lost at the source's queue, because no worker came in time. */
+	uint64_t express_received; /**< By the first gateway. */
 	uint64_t express_delivered;
 	uint64_t refused; /**< By a SecY, as opposed to lost at a full queue. */
 	uint64_t wrong;   /**< Altered or out of order, on the wire or at the end. */

@@ -34,6 +34,7 @@ struct source {
 	_Alignas(RTE_CACHE_LINE_SIZE) uint64_t start;
 	uint64_t offered; /* Sent, or lost. */
 	uint64_t sent;
+	uint64_t express_sent;
 	uint64_t timer_set_for;
 	size_t next_length;
 	bool ended;
@@ -126,9 +127,11 @@ static void make_frame(struct run *run, struct rte_mbuf *mbuf)
 	if (stream->sample_room)
 		stamps(run, mbuf)->due = due_at(run, source->offered);
 	harness_frame_write(rte_pktmbuf_mtod(mbuf, uint8_t *), mbuf->data_len, ++source->offered);
-	if (stream->express_every && source->offered % stream->express_every == 0)
+	if (stream->express_every && source->offered % stream->express_every == 0) {
 		store_be16(rte_pktmbuf_mtod_offset(mbuf, uint8_t *, ADDRESSES_BYTES),
 			   RTE_ETHER_TYPE_1588);
+		source->express_sent++;
+	}
 	source->sent++;
 }
 
@@ -347,6 +350,8 @@ static bool run_workers(struct run *run, struct harness_outcome *outcome, struct
 		.offered = run->source.offered,
 		.delivered = run->sink.frames,
 		.delivered_bytes = run->sink.bytes,
+		.missed = run->source.offered - run->source.sent,
+		.express_received = run->source.express_sent,
 		.express_delivered = run->sink.express_frames,
 		.wire_bits_per_second = 8 * (double)run->wire.bytes_between * run->tick_hz /
 					(double)(run->wire.last_tick - run->wire.first_tick),

@@ -143,15 +143,14 @@ TEST(an_overloaded_wire_carries_its_rate_and_a_constant_one_always_does)
 	}
 }
 
-TEST(express_frames_wait_for_one_frame_and_bulk_for_one_queue)
+TEST(express_frames_wait_for_no_bulk_frame_and_bulk_for_one_queue)
 {
-	const uint64_t frame_ticks = (1514 + PROTECTED_WIRE_BYTES) * 80; /* At 100 Mb/s. */
-
 	begin((struct carrier_config){.rate = 100000000});
 	run(500 * MS, 1514, MS / 20, 0);
 	assert_in_range(rig.longest_wait[CLASS_BULK], (QUEUE_MS - 1) * MS, (QUEUE_MS + 1) * MS);
 	run(500 * MS, 1514, MS / 20, MS);
-	assert_in_range(rig.longest_wait[CLASS_EXPRESS], 1, frame_ticks + MS / 100);
+	assert_int_equal(rig.longest_wait[CLASS_EXPRESS], 0);
+	assert_in_range(rig.wire_bytes, 12500000, 12500000 + 1250 + 2 * 1570);
 	assert_true(rig.dropped[CLASS_EXPRESS] == 0 && rig.dropped[CLASS_BULK] > 0);
 	end();
 }
@@ -220,8 +219,10 @@ TEST(the_schedule_gives_turns_in_order_and_not_early)
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
 		const size_t at = i * 311 % ARRAY_SIZE(paths);
 
-		schedule_add(&schedule, &paths[at], at);
+		schedule_add(&schedule, &paths[at], at % 3 ? at : 1000);
 	}
+	for (size_t at = 0; at < ARRAY_SIZE(paths); at++)
+		schedule_hasten(&schedule, &paths[at], at % 3 ? 2000 : at);
 	for (size_t now = 0; now < ARRAY_SIZE(paths); now++) {
 		assert_ptr_equal(schedule_take(&schedule, now), &paths[now]);
 		assert_null(schedule_take(&schedule, now));
@@ -233,7 +234,7 @@ int main(void)
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(
 			an_overloaded_wire_carries_its_rate_and_a_constant_one_always_does),
-		cmocka_unit_test(express_frames_wait_for_one_frame_and_bulk_for_one_queue),
+		cmocka_unit_test(express_frames_wait_for_no_bulk_frame_and_bulk_for_one_queue),
 		cmocka_unit_test(
 			bulk_frames_that_express_ones_starve_are_dropped_and_not_sent_late),
 		cmocka_unit_test(
