@@ -44,7 +44,7 @@ struct macsec_frame *burst_extend(struct burst *burst, struct rte_mempool *pool)
 
 void burst_mark(struct burst *burst, const uint16_t *ethertypes, size_t count, uint8_t verdict)
 {
-	for (unsigned int i = 0; count > 0 && i < burst->count; i++) {
+	for (unsigned int i = 0; i < burst->count; i++) {
 		struct macsec_frame *frame = &burst->frames[i];
 
 		if (frame->verdict != MACSEC_PENDING || frame->length < ETHERNET_HEADER_BYTES)
@@ -94,7 +94,7 @@ void burst_limit_bypass(struct burst *burst)
 {
 	const struct link_policy *policy = burst->policy;
 
-	for (unsigned int i = 0; policy->bypass_count > 0 && i < burst->count; i++) {
+	for (unsigned int i = 0; i < burst->count; i++) {
 		struct macsec_frame *frame = &burst->frames[i];
 
 		if (frame->verdict != LINK_BYPASSED)

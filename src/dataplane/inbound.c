@@ -22,8 +22,10 @@ static inline struct parse_findings parse(struct burst *burst)
 {
 	const struct link_policy *policy = burst->policy;
 
-	burst_mark(burst, &policy->eapol_ethertype, policy->eapol_ethertype != 0, LINK_MKPDU);
-	burst_mark(burst, policy->bypass, policy->bypass_count, LINK_BYPASSED);
+	if (policy->eapol_ethertype)
+		burst_mark(burst, &policy->eapol_ethertype, 1, LINK_MKPDU);
+	if (unlikely(policy->bypass_count > 0))
+		burst_mark(burst, policy->bypass, policy->bypass_count, LINK_BYPASSED);
 	if (path_is_closed(burst->path))
 		burst_drop_pending(burst, MACSEC_IN_LATE);
 	return secy_parse(policy->secy, burst->frames, burst->count);
@@ -33,7 +35,7 @@ static inline struct parse_findings parse(struct burst *burst)
  * Some carriers add a priority tag. It comes off frames that the link knows what to do with; on any
  * other it may be the sender's own. @return Whether there was one, and so all are pending again.
  */
-static bool strip_priority_tags(struct burst *burst)
+static __rte_noinline bool strip_priority_tags(struct burst *burst)
 {
 	const struct link_policy *policy = burst->policy;
 	bool stripped = false;
@@ -114,7 +116,7 @@ static bool queue_mkpdu(const struct burst *burst, unsigned int index)
 			       sizeof(mkpdu.sender) + frame->length);
 }
 
-static void hand_over_mkpdus(struct burst *burst)
+static __rte_noinline void hand_over_mkpdus(struct burst *burst)
 {
 	bool handed = false;
 
@@ -130,7 +132,7 @@ static void hand_over_mkpdus(struct burst *burst)
 		announce_mkpdus(burst->path->link);
 }
 
-static void follow_peer(struct burst *burst)
+static __rte_noinline void follow_peer(struct burst *burst)
 {
 	for (unsigned int i = 0; i < burst->count; i++) {
 		if (burst->frames[i].verdict != MACSEC_IN_OK)
@@ -173,7 +175,8 @@ static void commit(struct burst *burst)
 		follow_peer(burst);
 	if (policy->eapol_ethertype)
 		hand_over_mkpdus(burst);
-	burst_limit_bypass(burst);
+	if (unlikely(policy->bypass_count > 0))
+		burst_limit_bypass(burst);
 	if (unlikely(policy->carrier.encapsulate)) {
 		unpacker_ready(
 			burst); /* It takes the frames inside through the last three steps. */

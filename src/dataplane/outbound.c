@@ -41,7 +41,7 @@ static void read_priorities(struct burst *burst)
 }
 
 /* What cannot be sent takes no place in a queue, and no PN. */
-static void drop_if_closed(struct burst *burst)
+static inline void drop_if_closed(struct burst *burst)
 {
 	if (path_is_closed(burst->path))
 		burst_drop_pending(burst, MACSEC_OUT_NO_SA);
@@ -57,8 +57,10 @@ static void screen(struct burst *burst)
 	burst_describe(burst);
 	read_priorities(burst);
 	fit_lengths(burst);
-	burst_mark(burst, policy->bypass, policy->bypass_count, LINK_BYPASSED);
-	burst_limit_bypass(burst);
+	if (unlikely(policy->bypass_count > 0)) {
+		burst_mark(burst, policy->bypass, policy->bypass_count, LINK_BYPASSED);
+		burst_limit_bypass(burst);
+	}
 	drop_if_closed(burst);
 }
 

@@ -237,7 +237,7 @@ static void drop_while_paused(struct burst *burst)
 	burst->count = 0;
 }
 
-static void schedule_shaper(struct ingress *ingress, struct path *path, uint64_t now)
+static __rte_noinline void schedule_shaper(struct ingress *ingress, struct path *path, uint64_t now)
 {
 	if (path->shaper->scheduled) {
 		/* It may be waiting to send a bulk frame, and an express one may go sooner. */
@@ -252,7 +252,8 @@ static void schedule_shaper(struct ingress *ingress, struct path *path, uint64_t
 }
 
 /* A constant channel and a keepalive are sent though no frame has come to prompt them. */
-static void answer_summons(struct ingress *ingress, const struct classifier *classifier)
+static __rte_noinline void answer_summons(struct ingress *ingress,
+					  const struct classifier *classifier)
 {
 	atomic_store(&ingress->summoned, false);
 	for (size_t i = 0; ingress->schedule.turns && i < classifier->link_count; i++) {
@@ -312,8 +313,8 @@ static uint64_t give_turn(struct ingress *ingress, const struct classifier *clas
 }
 
 /* Fills the burst from the first shaper that has frames due, if any. */
-static void serve_shapers(struct ingress *ingress, const struct classifier *classifier,
-			  struct burst *burst)
+static __rte_noinline void serve_shapers(struct ingress *ingress,
+					 const struct classifier *classifier, struct burst *burst)
 {
 	const uint64_t now = rte_rdtsc();
 
