@@ -81,9 +81,9 @@ static void read_peer_address(struct reader *reader, const struct node *node,
 			     "encapsulate = true");
 }
 
-static void read_privacy(struct reader *reader, const struct node *table,
-			 struct carrier_config *carrier)
+static void read_privacy(struct reader *reader, const struct node *table, struct link_config *link)
 {
+	struct carrier_config *carrier = &link->carrier;
 	const struct node *node = table_get(table, "privacy");
 	int privacy = PRIVACY_NONE;
 
@@ -93,6 +93,9 @@ static void read_privacy(struct reader *reader, const struct node *table,
 		reader_fault(reader, node->at,
 			     "privacy pads encapsulated frames; remove it, or set encapsulate = "
 			     "true at both ends");
+	if (privacy != PRIVACY_NONE && (!link->secy.encrypt || link->secy.offset))
+		reader_warn(reader, node->at,
+			    "padding that can be read hides nothing; remove encrypt and offset");
 	if (privacy == PRIVACY_CONSTANT && !table_get(table, "rate"))
 		reader_fault(reader, node->at,
 			     "a constant channel sends at rate, which is not set; add one, as "
@@ -117,7 +120,7 @@ void read_carrier(struct reader *reader, const struct node *table, struct link_c
 	read_u32(reader, table_get(table, "carrier_mtu"), CONFIG_MIN_CARRIER_MTU,
 		 CONFIG_MAX_CARRIER_MTU, &carrier->mtu);
 	read_peer_address(reader, table_get(table, "peer_address"), carrier);
-	read_privacy(reader, table, carrier);
+	read_privacy(reader, table, link);
 	read_rate(reader, table_get(table, "rate"), &carrier->rate);
 	read_express(reader, express, &carrier->express);
 	if (express && !table_get(table, "rate"))

@@ -62,8 +62,6 @@ static struct lan_totals totals_of(const struct path *path, const struct layered
 void dataplane_totals(const struct link_handle *link, struct lan_totals *outbound,
 		      struct lan_totals *inbound)
 {
-	static const enum privacy_counter losses[] = {IN_EXPRESS_DISCARDS, IN_BULK_DISCARDS,
-						      IN_ERRORED_MPPDUS};
 	const struct shaper *shaper = link->outbound.shaper;
 	const struct unpacker *unpacker = link->inbound.unpacker;
 
@@ -71,6 +69,7 @@ void dataplane_totals(const struct link_handle *link, struct lan_totals *outboun
 	*inbound = totals_of(&link->inbound, unpacker ? &unpacker->counts : NULL);
 	for (size_t i = 0; shaper && i < CLASS_COUNT; i++)
 		outbound->dropped += shared_read(&shaper->expired[i]);
-	for (size_t i = 0; unpacker && i < RTE_DIM(losses); i++)
-		inbound->dropped += shared_read(&unpacker->reassembly.counters[losses[i]]);
+	if (unpacker)
+		inbound->dropped += shared_read(&unpacker->reassembly.counters[IN_ABANDONED]) +
+				    shared_read(&unpacker->reassembly.counters[IN_ERRORED_MPPDUS]);
 }

@@ -161,6 +161,9 @@ struct udp_route dataplane_remote(const struct link_handle *link);
 /** For a link that waits to be called, when its peer has proved to be at @p route. */
 void dataplane_move_remote(struct link_handle *link, const struct udp_route *route);
 
+/** Has such a link wait to be called again, if its peer's frames have stopped for a minute. */
+void dataplane_forget_silent_remote(struct link_handle *link);
+
 /** What the link's rejected frames suggest; see src/secy/passes.h. Workers keep writing to it. */
 const struct evidence *dataplane_evidence(const struct link_handle *link);
 
@@ -188,8 +191,9 @@ bool dataplane_send_mkpdu(struct link_handle *link, const uint8_t *frame, size_t
 int dataplane_mkpdu_fd(const struct dataplane *dataplane);
 
 /**
- * Clears that descriptor, and calls @p take with the owner of each link that has had an MKPDU
- * since the last call. It must not run at the same time as dataplane_link_retire().
+ * Clears that descriptor, and calls @p take with the owner of each link that has had an MKPDU, or
+ * whose peer has moved, since the last call. It must not run at the same time as
+ * dataplane_link_retire().
  */
 void dataplane_each_with_mkpdus(struct dataplane *dataplane, void (*take)(void *owner));
 
@@ -202,7 +206,7 @@ void dataplane_each_with_mkpdus(struct dataplane *dataplane, void (*take)(void *
 void dataplane_counters(const struct link_handle *link, struct macsec_counters *outbound,
 			struct macsec_counters *inbound);
 
-/** In frames of the LAN. An MPPDU that could not be read, or a discard of fragments, is one. */
+/** In frames of the LAN. An MPPDU that could not be read counts as one. */
 struct lan_totals {
 	uint64_t forwarded;
 	uint64_t dropped;

@@ -181,6 +181,7 @@ void dataplane_connect(const struct link_ports *ports)
 	inbound->egress = &ports->clear_port->egress;
 	outbound->ingress = &ports->clear_port->ingress;
 	inbound->from_file = ports->secure_port->ingress.port->is_file;
+	inbound->expects_mppdus = inbound->from_file || ports->secure.tunnel;
 	inbound->clear_links = &ports->clear_port->ingress.classifier;
 }
 
@@ -204,6 +205,11 @@ struct udp_route dataplane_remote(const struct link_handle *link)
 void dataplane_move_remote(struct link_handle *link, const struct udp_route *route)
 {
 	remote_move(&link->remote, route);
+}
+
+void dataplane_forget_silent_remote(struct link_handle *link)
+{
+	remote_forget_if_silent(&link->remote, clock_ms());
 }
 
 const struct evidence *dataplane_evidence(const struct link_handle *link)

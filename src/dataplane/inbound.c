@@ -81,7 +81,7 @@ static void transform(struct burst *burst, struct macsec_scratch *scratch)
 	secy_open(policy->secy, burst->frames, burst->count, scratch);
 }
 
-static void announce_mkpdus(struct link_handle *link)
+static void wake_supervisor(struct link_handle *link)
 {
 	struct mkpdu_arrivals *arrivals = link->arrivals;
 
@@ -129,31 +129,38 @@ static __rte_noinline void hand_over_mkpdus(struct burst *burst)
 			burst->frames[i].verdict = LINK_MKPDU_DROPPED;
 	}
 	if (handed)
-		announce_mkpdus(burst->path->link);
+		wake_supervisor(burst->path->link);
 }
 
 static __rte_noinline void follow_peer(struct burst *burst)
 {
+	struct link_handle *link = burst->path->link;
+	const unsigned int version = link->remote.version;
+
 	for (unsigned int i = 0; i < burst->count; i++) {
 		if (burst->frames[i].verdict != MACSEC_IN_OK)
 			continue;
 
 		const struct udp_route sender = sender_of(burst, i);
 
-		remote_follow(&burst->path->link->remote, &burst->frames[i], &sender);
+		remote_follow(&link->remote, &burst->frames[i], &sender);
 	}
+	/* The link may be up now. */
+	if (link->remote.version != version)
+		wake_supervisor(link);
 }
 
 /*
  * An MPPDU from the peer's own address is no use to the LAN: it is a keepalive, or the peer
  * encapsulates and we do not. One from any other address is the business of two hosts.
  */
-static void keep_back_mppdus(struct burst *burst)
+static __rte_noinline void keep_back_mppdus(struct burst *burst)
 {
 	const struct macsec_frame *end = burst->frames + burst->count;
 
+	burst->path->expects_mppdus = true;
 	for (struct macsec_frame *frame = burst->frames; frame < end; frame++) {
-		if (likely(load_be16(frame->data + ADDRESSES_BYTES) != ETHERTYPE_MPPDU) ||
+		if (!is_mppdu(frame->data, frame->length) ||
 		    !secy_has_verified(burst->policy->secy, frame) ||
 		    (load_be64(frame->data + SOURCE_AT) ^ secy_sender(frame).sci) >> 16)
 			continue;
@@ -182,7 +189,10 @@ static void commit(struct burst *burst)
 			burst); /* It takes the frames inside through the last three steps. */
 		return;
 	}
-	keep_back_mppdus(burst);
+	/* Looking at every frame costs 1%, and a peer that encapsulates sends nothing else. */
+	if (unlikely(burst->path->expects_mppdus ||
+		     is_mppdu(burst->frames[0].data, burst->frames[0].length)))
+		keep_back_mppdus(burst);
 	burst_tag(burst);
 	burst_keep_to_own_vlan(burst);
 	burst_ready(burst);

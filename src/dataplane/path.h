@@ -26,6 +26,8 @@ struct path {
 	struct egress *egress;
 	struct ingress *ingress;
 	bool from_file;
+
+	bool expects_mppdus; /**< Inbound: it has had one, or one may come among other frames. */
 	_Atomic(const struct classifier *) *clear_links; /**< Inbound: those of the clear port. */
 
 	uint64_t leaseless_since;      /**< A reading of the time-stamp counter (TSC), or 0. */

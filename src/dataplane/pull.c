@@ -299,8 +299,10 @@ static uint64_t give_turn(struct ingress *ingress, const struct classifier *clas
 
 	const bool padding = keeps_padding(ingress, burst);
 
-	if (padding && !shaper_has_frames(shaper) && !can_protect(burst))
+	if (padding && !shaper_has_frames(shaper) && !can_protect(burst)) {
+		shaper_wake(path->shaper, now);
 		return check;
+	}
 	if (!ingress->port->is_file)
 		shaper_expire(burst, now);
 	shaper_fill(burst, ingress->port->pool, now, padding);

@@ -46,10 +46,17 @@ void remote_move(struct remote *remote, const struct udp_route *route)
 	remote->moving = false;
 }
 
+static bool is_silent(const struct remote *remote, uint64_t now_ms, uint64_t for_ms)
+{
+	const uint64_t heard_ms = remote->heard_ms;
+
+	return heard_ms == 0 || now_ms >= heard_ms + for_ms;
+}
+
 /*
- * PNs order only the frames of one SA. The last frame under the key before may have been held
- * back, and is then the newest of its SA for good. So once a peer has moved on to another SA, an
- * earlier one counts only from where the peer already is, or after the peer has fallen silent.
+ * PNs order only the frames of one SA. A frame under the key before may have been held back, and is
+ * then the newest of its SA for good. So while the peer is heard, another SA takes over only if it
+ * has never been used, and only from where the peer already is.
  */
 void remote_follow(struct remote *remote, const struct macsec_frame *frame,
 		   const struct udp_route *sender)
@@ -60,13 +67,20 @@ void remote_follow(struct remote *remote, const struct macsec_frame *frame,
 		return;
 
 	const struct frame_sender sa = secy_sender(frame);
+	const bool same_sa = sa.sci == remote->sci && sa.an == remote->an;
 	const uint64_t now_ms = clock_ms();
 
-	if (news != NEWS_FIRST_OF_SA && (sa.sci != remote->sci || sa.an != remote->an) &&
-	    now_ms - remote->heard_ms < REMOTE_SILENCE_MS && !is_at(remote, sender))
+	if (!same_sa && !is_silent(remote, now_ms, REMOTE_SILENCE_MS) &&
+	    !(news == NEWS_FIRST_OF_SA && is_at(remote, sender)))
 		return;
 	remote->sci = sa.sci;
 	remote->an = sa.an;
 	remote->heard_ms = now_ms;
 	remote_move(remote, sender);
+}
+
+void remote_forget_if_silent(struct remote *remote, uint64_t now_ms)
+{
+	if (is_silent(remote, now_ms, REMOTE_MEMORY_MS))
+		remote_move(remote, &(struct udp_route){0});
 }

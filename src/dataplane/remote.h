@@ -20,7 +20,7 @@ struct remote {
 	/* remote_follow()'s: the SA of the newest frame, and when that came. */
 	uint64_t sci;
 	unsigned int an;
-	uint64_t heard_ms;
+	_Atomic uint64_t heard_ms;
 };
 
 /** Any thread. */
@@ -35,5 +35,8 @@ void remote_move(struct remote *remote, const struct udp_route *route);
  */
 void remote_follow(struct remote *remote, const struct macsec_frame *frame,
 		   const struct udp_route *sender);
+
+/** Any thread. Only for a peer that sends keepalives. */
+void remote_forget_if_silent(struct remote *remote, uint64_t now_ms);
 
 #endif

@@ -51,7 +51,7 @@ static inline bool shaper_is_in_use(const struct shaper *shaper, const struct li
  */
 void shaper_admit(struct burst *burst, uint64_t now, bool patient);
 
-/** Says that it had nothing to send until now. */
+/** Says that it had nothing to send until now, or no key to send it with. */
 void shaper_wake(struct shaper *shaper, uint64_t now);
 
 /** Drops the bulk frames that express frames have kept waiting for too long. */

@@ -30,8 +30,11 @@ enum {
 	/** No MPPDU takes longer on the wire, or the peer would give up on the frame that it is in.
 	 */
 	LONGEST_MPPDU_MS = 200,
-	/** A peer that has sent no new frame for three keepalives no longer holds its address. */
+	/** A peer that has sent no new frame for three keepalives may come back under any SA. */
 	REMOTE_SILENCE_MS = 6000,
+	/** After this it has gone, and whoever has its address now should not get the link's
+	 * frames. */
+	REMOTE_MEMORY_MS = 60000,
 };
 
 /*

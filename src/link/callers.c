@@ -9,7 +9,7 @@ static struct caller *place_of(struct callers *callers, const struct mka_mi *mi)
 {
 	struct caller *oldest = callers->list;
 
-	for (struct caller *caller = callers->list; caller < callers->list + MAX_CALLERS;
+	for (struct caller *caller = callers->list; caller < callers->list + MKA_MAX_PEERS;
 	     caller++) {
 		if (mka_mi_equal(&caller->mi, mi))
 			return caller;
@@ -47,7 +47,7 @@ bool callers_answer(struct callers *callers, struct link_handle *link, const uin
 
 	if (now_ms < callers->live_until_ms)
 		return dataplane_send_mkpdu(link, frame, length, NULL);
-	for (struct caller *caller = callers->list; caller < callers->list + MAX_CALLERS;
+	for (struct caller *caller = callers->list; caller < callers->list + MKA_MAX_PEERS;
 	     caller++) {
 		if (caller->credit_bytes < length || now_ms - caller->heard_ms > MKA_LIFE_MS ||
 		    mkpdu_decode(frame, length, &mkpdu) != MKPDU_WELL_FORMED ||

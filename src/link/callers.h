@@ -11,10 +11,6 @@
 #include "src/dataplane/dataplane.h"
 #include "src/mka/mka.h"
 
-enum {
-	MAX_CALLERS = 8
-};
-
 /** Zero it to begin. */
 struct callers {
 	uint64_t live_until_ms;
@@ -24,7 +20,7 @@ struct callers {
 		struct udp_route route;
 		uint64_t heard_ms;
 		size_t credit_bytes;
-	} list[MAX_CALLERS];
+	} list[MKA_MAX_PEERS];
 };
 
 /** Takes note of an MKPDU of @p length bytes, and moves the link to its sender if that is live. */

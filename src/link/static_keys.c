@@ -280,8 +280,13 @@ static void keep_alive(struct static_keys *keys)
 
 static void poll_keys(struct key_source *source)
 {
+	const struct link_config *config = source->link->setup.config;
+
 	note_transmit_key(source);
 	keep_alive((struct static_keys *)source);
+	/* A peer that encapsulates is macsecd, and so is never silent. Linux may be, for days. */
+	if (waits_to_be_called(&config->secure) && config->carrier.encapsulate)
+		dataplane_forget_silent_remote(source->link->handle);
 }
 
 static const char *trouble(const struct key_source *source)

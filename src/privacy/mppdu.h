@@ -72,6 +72,7 @@ enum privacy_counter {
 	IN_ERRORED_MPPDUS,
 	IN_UNPROTECTED_FRAMES, /**< Verified frames that were no MPPDU for us. */
 	IN_UNPROTECTED_OCTETS,
+	IN_ABANDONED, /**< Ours: frames that were begun and never completed, each counted once. */
 	IN_OVERSIZED, /**< Ours: the discards of frames that outgrew the MTU. */
 	PRIVACY_COUNTERS,
 };

@@ -26,6 +26,7 @@ static void discard(struct reassembly *reassembly, enum frame_class frame_class,
 		    struct partial_frame *partial)
 {
 	count(reassembly, IN_EXPRESS_DISCARDS + frame_class, 1);
+	count(reassembly, IN_ABANDONED, partial != NULL);
 	if (partial)
 		release(reassembly, partial);
 }

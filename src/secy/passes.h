@@ -80,7 +80,7 @@ struct frame_sender secy_sender(const struct macsec_frame *frame);
 enum frame_news {
 	NEWS_NONE,
 	NEWS_NEWEST_OF_SA, /**< It has verified, and its SA has accepted no higher PN. */
-	NEWS_FIRST_OF_SA,  /**< Likewise, and it is the first such frame to be asked about. */
+	NEWS_FIRST_OF_SA,  /**< Likewise, and its SA was never heard before, in any run. */
 };
 
 /** In order, after secy_accept(). A PN is news only once. */

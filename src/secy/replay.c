@@ -8,8 +8,10 @@ struct rx_state *rx_state_create(uint64_t last_pn)
 	struct rx_state *state = aligned_alloc(_Alignof(struct rx_state), sizeof(*state));
 
 	if (state)
-		*state = (struct rx_state){
-			.highest_pn = last_pn, .late_pn = last_pn, .references = 1};
+		*state = (struct rx_state){.highest_pn = last_pn,
+					   .late_pn = last_pn,
+					   .told_pn = last_pn,
+					   .references = 1};
 	return state;
 }
 

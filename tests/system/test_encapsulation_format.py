@@ -144,13 +144,14 @@ def test_a_malformed_mppdu_is_counted_and_stops_nothing(tmp_path, middle, delive
 
 def test_a_frame_is_put_together_only_up_to_the_mtu(tmp_path):
     frames = [numbered(0, 1523), numbered(1, 1522)]
-    halves = [
-        mppdu(A_TO_B, fragment(flags, 2 * i + (flags == FINAL), part))
+    pieces = [
+        mppdu(A_TO_B, fragment(flags, 3 * i + j, frame[800 * j : 800 * (j + 1)]))
         for i, frame in enumerate(frames)
-        for flags, part in ((INITIAL, frame[:800]), (FINAL, frame[800:]))
+        for j, flags in enumerate((INITIAL, 0, FINAL))
     ]
-    run = deliver(tmp_path, halves)
+    run = deliver(tmp_path, pieces)
     assert run.clear == frames[1:]
+    assert run.status["totals"]["in"].items() >= {"forwarded": 1, "dropped": 1}.items()
     assert [each["code"] for each in run.status["diagnoses"]] == ["clear_mtu_too_small"]
 
 

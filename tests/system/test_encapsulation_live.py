@@ -8,6 +8,7 @@ import time
 import pytest
 from lab import link, mirror, numbered, wait_until
 from lab.carrier import A_TO_B, privacy_counters, sealed, tag
+from lab.gateway import diagnoses_of
 from lab.mka import Carrier, await_state, configure_mka, mka_link
 from lab.ports import carry_both_ways, set_mtus
 from lab.traffic import Traffic
@@ -100,6 +101,16 @@ def test_a_reload_turns_encapsulation_on_and_off(pair):
         pair.from_a.drain()
         carry_both_ways(pair, 60, 1514)
         assert {frame[:12] == A_TO_B for frame in pair.from_a.drain()} == {encapsulate}
+
+
+def test_each_end_of_a_one_sided_setting_names_it(pair):
+    configure_mka(pair).a.link["encapsulate"] = True
+    await_state("secure", pair.start().a, pair.b)
+    pair.host_a.send(LLDP)
+    pair.b.wait_for("InPktsUnexpectedMPPDU")
+    pair.carry(1, backwards=True)
+    wait_until(lambda: list(diagnoses_of(pair.a)) == ["peer_does_not_encapsulate"])
+    assert (list(diagnoses_of(pair.b)), pair.host_b.drain()) == (["peer_encapsulates"], [])
 
 
 def test_an_mppdu_may_be_as_long_as_the_port_takes_whatever_the_lans_mtu(pair):

@@ -102,7 +102,7 @@ def test_keepalives_reach_no_lan_and_find_a_restarted_hub(net):
     assert net.host_hub.drain() == []
     assert net.hub.status()["totals"]["in"].items() >= {"forwarded": 0, "dropped": 0}.items()
     net.carry(60)
-    assert diagnoses_of(net.hub) == {}
+    wait_until(lambda: diagnoses_of(net.hub) == {})
 
 
 @KEYS
@@ -155,9 +155,24 @@ def test_only_the_newest_verified_frame_moves_a_link(net, replay):
     replayed, held_back = from_peer(5), from_peer(3)
     assert remote_after(stranger, forged, in_clear, replayed, held_back, b"") == peer.endpoint
     assert remote_after(peer, from_peer(1, sender, 1)) == peer.endpoint
-    assert remote_after(stranger, from_peer(6)) == peer.endpoint  # The last under the old key.
+    # Frames under the old key that were held back, one of them sent in the peer's name.
+    assert remote_after(peer, from_peer(6)) == remote_after(stranger, from_peer(7)) == peer.endpoint
     assert remote_after(stranger, from_peer(2, sender, 1)) == stranger.endpoint
     assert stranger.drain() == peer.drain() == []
+
+
+def test_a_restarted_hub_does_not_follow_a_recording_under_the_old_key(net):
+    table = link()
+    table["rx"][0]["sa"].append(sa("next", an=1))
+    net.configure(table).hub.start()
+    peer, stranger = net.station(), net.station()
+    peer.send(from_peer(1))
+    net.hub.wait_for("InPktsOK"), net.hub.stop(), net.hub.start()
+    steps = [(peer, 1, 1), (stranger, 2, 0), (peer, 3, 0), (stranger, 4, 0)]
+    for count, (station, pn, an) in enumerate(steps, 1):
+        station.send(from_peer(pn, mirror(table), an))
+        net.hub.wait_for("InPktsOK", count)
+        assert remote_of(net.hub) == peer.endpoint
 
 
 def test_a_link_with_a_remote_never_moves(net):

@@ -184,6 +184,28 @@ TEST(a_stalled_worker_makes_up_for_little_and_mkpdus_count_toward_the_rate)
 	end();
 }
 
+TEST(mkpdus_from_while_it_had_nothing_to_send_are_not_held_against_a_link)
+{
+	begin((struct carrier_config){
+		.rate = 64000, .privacy = PRIVACY_CONSTANT, .encapsulate = true});
+	rig.link->outbound.shaper->mkpdu_bytes = 1000000;
+	shaper_wake(rig.link->outbound.shaper, rig.now += 1000 * MS);
+	send_what_is_due();
+	assert_int_equal(rig.wire_bytes, 1538);
+	end();
+}
+
+TEST(a_peer_is_forgotten_after_a_long_silence)
+{
+	struct remote remote = {.heard_ms = 1000};
+
+	remote_move(&remote, &(struct udp_route){.peer.port = 4789});
+	remote_forget_if_silent(&remote, 999 + REMOTE_MEMORY_MS);
+	assert_int_equal(remote_route(&remote).peer.port, 4789);
+	remote_forget_if_silent(&remote, 1000 + REMOTE_MEMORY_MS);
+	assert_int_equal(remote_route(&remote).peer.port, 0);
+}
+
 TEST(a_queue_keeps_its_frames_as_its_span_changes)
 {
 	struct frame_queue *queue = calloc(1, sizeof(*queue));
@@ -239,6 +261,9 @@ int main(void)
 			bulk_frames_that_express_ones_starve_are_dropped_and_not_sent_late),
 		cmocka_unit_test(
 			a_stalled_worker_makes_up_for_little_and_mkpdus_count_toward_the_rate),
+		cmocka_unit_test(
+			mkpdus_from_while_it_had_nothing_to_send_are_not_held_against_a_link),
+		cmocka_unit_test(a_peer_is_forgotten_after_a_long_silence),
 		cmocka_unit_test(a_queue_keeps_its_frames_as_its_span_changes),
 		cmocka_unit_test(the_schedule_gives_turns_in_order_and_not_early),
 	};
