@@ -109,13 +109,9 @@ void burst_limit_bypass(struct burst *burst)
 }
 
 /* Only the priority of a tag crosses the gateway: its VLAN id was never under the ICV. */
-void burst_tag(struct burst *burst)
+void burst_insert_headers(struct burst *burst)
 {
 	const struct attachment_config *exit = &burst->path->exit;
-
-	if (!has_outer_header(exit))
-		return;
-
 	const struct udp_route route =
 		exit->tunnel ? remote_route(&burst->path->link->remote) : (struct udp_route){0};
 

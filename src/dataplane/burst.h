@@ -28,7 +28,7 @@ static inline bool path_is_closed(const struct path *path)
 /** Whether it leaves by a udp port, and nobody has called yet. */
 static inline bool path_lacks_remote(const struct path *path)
 {
-	return unlikely(path->exit.tunnel) && !remote_route(&path->link->remote).peer.family;
+	return unlikely(path->exit.tunnel) && !remote_is_known(&path->link->remote);
 }
 
 /** Gives @p verdict to each pending frame. */
@@ -37,8 +37,14 @@ void burst_drop_pending(struct burst *burst, uint8_t verdict);
 /** Drops the frames marked LINK_BYPASSED that are over their protocol's rate. */
 void burst_limit_bypass(struct burst *burst);
 
-/** Gives the frames that leave the exit's outer header. */
-void burst_tag(struct burst *burst);
+void burst_insert_headers(struct burst *burst);
+
+/** Gives the frames that leave the exit's outer header, if it has one. */
+static inline void burst_tag(struct burst *burst)
+{
+	if (has_outer_header(&burst->path->exit))
+		burst_insert_headers(burst);
+}
 
 /** Drops the tagged frames for the clear port that the LAN could take for another link's. */
 void burst_keep_to_own_vlan(struct burst *burst);

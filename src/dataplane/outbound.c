@@ -29,7 +29,7 @@ static void fit_lengths(struct burst *burst)
 }
 
 /* If no tag chose the link, it is a frame's own that gives it a priority. */
-static void read_priorities(struct burst *burst)
+static inline void read_priorities(struct burst *burst)
 {
 	const struct path *path = burst->path;
 

@@ -27,6 +27,11 @@ struct udp_route remote_route(const struct remote *remote)
 	return copy.route;
 }
 
+bool remote_is_known(const struct remote *remote)
+{
+	return remote_route(remote).peer.family != 0;
+}
+
 static bool is_at(const struct remote *remote, const struct udp_route *route)
 {
 	const struct udp_route present = remote_route(remote);

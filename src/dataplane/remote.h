@@ -23,8 +23,10 @@ struct remote {
 	_Atomic uint64_t heard_ms;
 };
 
-/** Any thread. */
+/** Any thread, like the next. */
 struct udp_route remote_route(const struct remote *remote);
+
+bool remote_is_known(const struct remote *remote);
 
 /** Any thread. Of two moves at the same moment, one counts. */
 void remote_move(struct remote *remote, const struct udp_route *route);
