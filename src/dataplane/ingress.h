@@ -77,6 +77,7 @@ struct ingress {
 	bool shapers_first; /**< They take turns with the port, so that neither starves the other.
 			     */
 	struct schedule schedule;
+	uint64_t next_turn; /**< The schedule's first, or 0. Sleepy workers use shared_read(). */
 	struct frame_list received;
 	struct frame_list unleased;
 

@@ -89,6 +89,12 @@ struct port {
 	struct port_counts counts;
 };
 
+/** The longest frame that the pool's mbufs hold, with the room above around it. */
+static inline uint32_t port_pool_room(struct rte_mempool *pool)
+{
+	return rte_pktmbuf_data_room_size(pool) - RTE_PKTMBUF_HEADROOM - PORT_TAILROOM;
+}
+
 /** Where a udp port puts the envelope of a frame that it receives. No later step moves it. */
 static inline uint8_t *port_envelope_of(const struct rte_mbuf *mbuf)
 {

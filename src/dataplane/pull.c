@@ -329,6 +329,8 @@ static __rte_noinline void serve_shapers(struct ingress *ingress,
 		else
 			path->shaper->scheduled = false;
 	}
+	shared_write(&ingress->next_turn,
+		     ingress->schedule.count ? ingress->schedule.turns[0].at : 0);
 	if (burst->count == 0)
 		return;
 	burst->form = BURST_SHAPED;

@@ -3,7 +3,6 @@
 #include <net/ethernet.h>
 
 #include "src/dataplane/burst.h"
-#include "src/dataplane/port/pool.h"
 #include "src/dataplane/timing.h"
 
 /* The addresses of spanning tree: 802.1Q Table 8-1 for customers and providers, and PVST+. */

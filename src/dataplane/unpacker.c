@@ -1,7 +1,6 @@
 #include "src/dataplane/unpacker.h"
 
 #include "src/dataplane/burst.h"
-#include "src/dataplane/port/pool.h"
 #include "src/dataplane/timing.h"
 
 _Static_assert(MAX_USER_FRAME_BYTES == CONFIG_MAX_MTU + USER_FRAME_OVERHEAD, "any mtu crosses");

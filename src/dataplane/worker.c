@@ -71,17 +71,31 @@ static bool list_wait_fds(struct worker *worker, nfds_t *count)
 	return complete;
 }
 
-/*
- * With @p deaf, frames that arrive do not end the sleep. With that or @p brief, it is only a nap.
- * @return Whether a port ended it.
- */
-static bool sleep_once(struct worker *worker, uint64_t idle_us, bool deaf, bool brief)
+/* @p longest_us, or less if a shaper wants its turn before then. */
+static long until_next_turn_us(const struct wiring *wiring, long longest_us)
+{
+	const int64_t ticks_per_us = (int64_t)rte_get_tsc_hz() / 1000000;
+	const uint64_t now = rte_rdtsc();
+
+	for (size_t i = 0; i < wiring->port_count; i++) {
+		const uint64_t turn = shared_read(&wiring->ports[i].port->ingress.next_turn);
+
+		if (turn != 0)
+			longest_us = RTE_MIN(longest_us, (int64_t)(turn - now) / ticks_per_us);
+	}
+	return RTE_MAX(longest_us, 1);
+}
+
+/* With @p deaf, frames that arrive do not end the sleep. @return Whether a port ended it. */
+static bool sleep_once(struct worker *worker, uint64_t idle_us, bool deaf)
 {
 	struct dataplane *dataplane = worker->dataplane;
 	long nap_us = idle_us < RECENT_US ? SHORT_NAP_US : LONG_NAP_US;
 	nfds_t count;
-	bool wakeable = list_wait_fds(worker, &count) && !deaf && !brief;
-	struct timespec limit = {.tv_nsec = (wakeable ? SLEEP_US : nap_us) * 1000};
+	bool wakeable = list_wait_fds(worker, &count) && !deaf;
+	struct timespec limit = {
+		.tv_nsec =
+			until_next_turn_us(dataplane->wiring, wakeable ? SLEEP_US : nap_us) * 1000};
 	eventfd_t wakes;
 
 	/* A sleeping worker holds no link or policy, so no grace period need wait for it. */
@@ -144,8 +158,7 @@ static void forward_until_stopped(struct worker *worker)
 			/* The socket of an interface that is down is always ready, yet empty. */
 			woken_for_nothing =
 				sleep_once(worker, (now - last_work) / cycles_per_us,
-					   woken_for_nothing || state == INGRESS_WAITING,
-					   state == INGRESS_PACING);
+					   woken_for_nothing || state == INGRESS_WAITING);
 			now = rte_rdtsc();
 		} else {
 			rte_pause(); /* Leaves the core to its other hardware thread. */

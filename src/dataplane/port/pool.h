@@ -13,11 +13,6 @@ bool port_pool_can_feed(const struct config *site, size_t index);
 /** The longest frame that a pool made for @p config holds, with PORT_TAILROOM to spare. */
 uint32_t port_frame_room(const struct port_config *config);
 
-static inline uint32_t port_pool_room(struct rte_mempool *pool)
-{
-	return rte_pktmbuf_data_room_size(pool) - RTE_PKTMBUF_HEADROOM - PORT_TAILROOM;
-}
-
 /** A worker asks the mbuf itself, since the port's pool may have been replaced meanwhile. */
 static inline uint32_t port_mbuf_room(const struct rte_mbuf *mbuf)
 {

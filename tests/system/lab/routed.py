@@ -107,7 +107,10 @@ class Routed:
             "nft",
             f"""flush ruleset
             table ip nat {{
-                chain early {{ type filter hook prerouting priority raw; ct zone set {self._zone}; }}
+                chain early {{
+                    type filter hook prerouting priority raw;
+                    ct zone set {self._zone};
+                }}
                 chain out {{
                     type nat hook postrouting priority srcnat;
                     oifname "to-hub" meta l4proto udp masquerade to :{ports} fully-random;
