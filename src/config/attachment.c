@@ -51,8 +51,8 @@ static void read_remote(struct reader *reader, const struct node *table,
 		reader_fault(reader, table->at,
 			     "this port waits to be called, so it needs a port number; write one, "
 			     "such as 4789, or add remote");
-	if (!read_endpoint(reader, node, 1, "\"203.0.113.7:4789\" or \"[2001:db8::7]:4789\"",
-			   remote))
+	if (!node || !read_endpoint(reader, node, 1,
+				    "\"203.0.113.7:4789\" or \"[2001:db8::7]:4789\"", remote))
 		return;
 	if (endpoint_is_wildcard(remote) || is_for_many(remote))
 		reader_fault(reader, node->at,

@@ -46,13 +46,12 @@ enum port_kind {
 /** Listed once, however many links share it. It is clear for all of them, or secure for all. */
 struct port_config {
 	enum port_kind kind;
-	char *name;    /**< For messages, such as "iface lan0". */
-	char *device;  /**< PCI address, interface, socket, endpoint or DPDK arguments; NULL for
-			  files. */
-	char *pcap_in; /**< Either file may be NULL. */
-	char *pcap_out;
-	char *identity;        /**< Equal for one device in every config, and unique within each. */
 	struct endpoint local; /**< Of a udp port. */
+	char *name;            /**< For messages, such as "iface lan0". */
+	char *device;          /**< Address, interface, socket or DPDK arguments; NULL for files. */
+	char *pcap_in;         /**< Either file may be NULL. */
+	char *pcap_out;
+	char *identity; /**< Equal for one device in every config, and unique within each. */
 	bool memif_server;
 	bool secure;
 	bool takes_any_mppdu; /**< A link encapsulates, and the kernel sets this port's MTU. */

@@ -129,7 +129,7 @@ void dataplane_pause(struct link_handle *link, bool paused)
 {
 	link->paused = paused;
 	link->policy = paused ? NULL : link->latest;
-	if (link->policy && link->latest->carrier.privacy == PRIVACY_CONSTANT)
+	if (!paused && link->latest && link->latest->carrier.privacy == PRIVACY_CONSTANT)
 		summon_ingress(link);
 }
 

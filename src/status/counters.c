@@ -84,8 +84,9 @@ static uint64_t add_port_drops(json_t *counters, const struct link *link,
 
 static json_t *totals_of(struct lan_totals totals, uint64_t port_drops, uint64_t octets)
 {
+	totals.dropped += port_drops;
 	return json_pack("{sI sI sI}", "forwarded", (json_int_t)totals.forwarded, "dropped",
-			 (json_int_t)(totals.dropped + port_drops), "octets", (json_int_t)octets);
+			 (json_int_t)totals.dropped, "octets", (json_int_t)octets);
 }
 
 void counters_describe_link(json_t *object, const struct link *link)

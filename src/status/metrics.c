@@ -241,7 +241,6 @@ static const struct metric metrics[] = {
 	{"link_dropped_frames_total", "links", write_directions, "dropped", "Frames dropped."},
 	{"link_pn_exhaustion_seconds", "links", write_field, "pn_exhaustion_seconds",
 	 "Time until every transmit SA is used up, at the recent rate."},
-	{"link_rate_bits_per_second", "links", write_field, "rate", "The rate that it keeps to."},
 	{"link_encapsulation_total", "links", write_privacy_counters, "",
 	 "The counters of 802.1AEdk."},
 	{"tx_sa_active", "links", write_tx_sas, "active", "Whether this SA is the one in use."},

@@ -82,6 +82,17 @@ def test_metrics_give_the_counters_of_show(site):
     assert [name for name in exported if f"`{name.removeprefix('macsecd_')}`" not in manual] == []
 
 
+def test_the_counters_of_encapsulation_are_in_the_metrics_and_the_manual(site):
+    site.a.link["encapsulate"] = site.b.link["encapsulate"] = True
+    site.start().carry(1)
+    counters, found = site.a.status()["encapsulation"]["counters"], samples(scrape(site))
+    manual = (ROOT / "docs/carriers.md").read_text()
+    assert counters["out-ch-user-frames"] == 1
+    for name, count in counters.items():
+        assert found[f'macsecd_link_encapsulation_total{{{LABEL},counter="{name}"}}'] == count
+        assert f"`{name}`" in manual
+
+
 def test_key_agreement_is_in_the_metrics_and_in_show(site):
     key = {"ckn": "4d41", "cak": "c4" * 16}
     for gateway in site.a, site.b:

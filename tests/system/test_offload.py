@@ -163,3 +163,12 @@ def test_the_benchmark_runs_a_device(device):
     assert [(row["offload"], row["size"], row["op"]) for row in json.loads(result.stdout)] == [
         (device, size, op) for size in (60, 1514) for op in ("seal", "open")
     ]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_device_protects_and_verifies_mppdus(tmp_path, device):
+    table, frames = offloaded(link(encapsulate=True, carrier_mtu=1500), device), mixed_frames(500)
+    sent = run_files(tmp_path / "a", table, clear=frames)
+    received = run_files(tmp_path / "b", mirror(table), secure=sent.secure)
+    assert received.clear == frames
+    assert meant_for_device(sent.status) > 0 < meant_for_device(received.status)

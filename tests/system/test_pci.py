@@ -32,8 +32,8 @@ class Machine:
             [ ! -e {device}/driver ] || echo {Guest.pci(nic)} > {device}/driver/unbind
             echo {Guest.pci(nic)} > /sys/bus/pci/drivers_probe""")
 
-    def configure(self, clear, secure):
-        self.pair.configure(link(mtu=MTU, kernel="openssl"))
+    def configure(self, clear, secure, **settings):
+        self.pair.configure(link(mtu=MTU, kernel="openssl", **settings))
         self.pair.a.link.update(clear={"pci": clear}, secure={"pci": secure})
         self.pair.a.write()
         self.guest.run(f"cat > /run/site.toml <<'END'\n{self.pair.a.site.read_text()}\nEND")
@@ -107,5 +107,13 @@ def test_the_advice_leads_to_traffic_through_virtio_and_e1000(machine):
     ports = machine.show()["ports"]
     assert all(port["carrier"] and port["rx_frames"] > 1240 for port in ports)
     assert not any(port["rx_errors"] or port["tx_errors"] for port in ports)
+
+    carrier = {"encapsulate": True, "carrier_mtu": 1500, "rate": "100M"}
+    machine.configure(Guest.pci(VIRTIO), Guest.pci(E1000), **carrier)
+    machine.guest.run(f"{BUILD}/macsecctl -s /run/control reload")
+    pair.b.link["secure"] = {"iface": TAPS[E1000]}
+    pair.b.reload()
+    carry_both_ways(pair, 60, MTU + 14, count=10)
+    assert machine.show()["links"][0]["encapsulation"]["counters"]["out-preempt-fragments"] >= 70
     log = machine.stop()
     assert "exit 0" in log and "usable MTU" not in log

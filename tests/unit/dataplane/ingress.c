@@ -70,8 +70,8 @@ static int set_up(void **unused)
 	memset(&gateway, 0, sizeof(gateway));
 	gateway.dataplane = dataplane_create(&(struct config){0}, &fault);
 	for (unsigned int i = 0; i <= LINKS; i++) {
-		const struct port_config config = {PORT_MEMORY, "memory", .secure = i != LAN,
-						   .clear_mtu = 1500};
+		const struct port_config config = {PORT_MEMORY, .name = "memory",
+						   .secure = i != LAN, .clear_mtu = 1500};
 		struct port *port = port_open(&config, &fault);
 
 		assert_non_null(port);

@@ -43,8 +43,8 @@ static void begin(struct carrier_config carrier)
 	settings.max_frame_bytes = carrier.encapsulate ? 1514 : 1546;
 	rig.now = 1000 * MS;
 	rig.dataplane = dataplane_create(&(struct config){0}, &fault);
-	rig.port =
-		port_open(&(struct port_config){PORT_MEMORY, "memory", .clear_mtu = 1500}, &fault);
+	rig.port = port_open(
+		&(struct port_config){PORT_MEMORY, .name = "memory", .clear_mtu = 1500}, &fault);
 	rig.link = dataplane_link_create(rig.dataplane, NULL);
 	rig.policy = calloc(1, sizeof(*rig.policy));
 	*rig.policy = (struct link_policy){
