@@ -69,14 +69,11 @@ const struct benchmark shape_benchmark = {
 			{"missed_frames", "missed", 7, 0},
 			{0},
 		},
-	.note = "Through two gateways on in-memory ports, with no NIC. The first is offered twice "
-		"its rate,\n"
-		"and every 11th frame is express. Wire is what it sent, with preamble, gap and "
-		"FCS, "
-		"as a share\n"
-		"of the rate. Lost, p50 and p99 are of the express frames, from when each is due.\n"
-		"Missed frames, of either class, overflowed the port's queue of 1024 while the "
-		"worker had no CPU.",
+	.note = "Through two gateways on in-memory ports, with no NIC. The first is offered\n"
+		"twice its rate, and every 11th frame is express. Wire is what it sent, with\n"
+		"preamble, gap and FCS, as a share of the rate. Lost, p50 and p99 are of the\n"
+		"express frames, from when each is due. Missed frames, of either class,\n"
+		"overflowed the port's queue of 1024 while the worker had no CPU.",
 	.runs_workers = true,
 	.measure = measure,
 };

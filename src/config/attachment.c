@@ -101,8 +101,7 @@ bool read_selector(struct reader *reader, const struct node *table, const struct
 void claim_selector(struct reader *reader, const struct node *table,
 		    const struct attachment_config *attachment)
 {
-	/* Carriers stack two tags under either type, so only a lone tag's type tells links apart.
-	 */
+	/* Carriers stack two tags under either type, so only a lone tag's type counts. */
 	const struct node *other = reader_claim(
 		reader, table, "vlan %u.%u %d vni %u on %zu", attachment->vlans[0],
 		attachment->vlans[1], attachment->vlan_count == 1 && attachment->service_tag,

@@ -23,8 +23,7 @@ void read_protection(struct reader *reader, const struct node *table, struct lin
 void read_attachment(struct reader *reader, const struct node *table, bool secure,
 		     struct link_config *link);
 
-/* attachment.c: the keys of a port's table that belong to the link. @return Whether all are valid.
- */
+/* attachment.c: the link's own keys in a port's table. @return Whether all are valid. */
 bool read_selector(struct reader *reader, const struct node *table, const struct port_config *port,
 		   struct attachment_config *attachment);
 

@@ -11,8 +11,7 @@ enum {
 	TPID_CUSTOMER = 0x8100,
 	TPID_SERVICE = 0x88a8,
 	VLAN_ID_MASK = 0x0fff,
-	/* In the first byte after the TPID. An IP header has its class selector in the same bits.
-	 */
+	/* In the first byte after the TPID. IP has its class selector in the same bits. */
 	PRIORITY_MASK = 0xe0,
 	DROP_ELIGIBLE_MASK = 0x10,
 

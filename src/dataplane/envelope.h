@@ -17,8 +17,7 @@ enum {
 /** Where a peer is. Like an endpoint it has no padding, and zeroed it is none. */
 struct udp_route {
 	struct endpoint peer;
-	/** Our address that it called, the only one whose answer a NAT lets in; or zeros for any.
-	 */
+	/** The address that it called, which a NAT expects answers from; or zeros for any. */
 	uint8_t local[16];
 	uint32_t scope; /**< The interface, if the peer's address is link-local. */
 };

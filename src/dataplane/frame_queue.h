@@ -12,7 +12,7 @@ enum {
 };
 
 struct waiting_frame {
-	uint64_t since;
+	uint64_t since; /**< The shaper's wire_bytes when it came. */
 	uint32_t length;
 	struct vlan_priorities priorities;
 	uint8_t data[];

@@ -14,7 +14,7 @@
  * time (timing.h). What does not fit is dropped, and counted on the link that was waiting.
  *
  * A link that encapsulates or keeps to a rate also has a shaper before the ring. The port's frames
- * go into that, and its bursts begin when the ingress's schedule gives the shaper a turn.
+ * go into that, and its bursts begin when the ingress's schedule gives it a turn (turns.c).
  */
 #ifndef MACSECD_DATAPLANE_INGRESS_H
 #define MACSECD_DATAPLANE_INGRESS_H
@@ -74,8 +74,7 @@ struct ingress {
 	uint64_t crowded_since;     /**< When it first stopped for a full exit: a TSC, or 0. */
 	atomic_bool
 		summoned;   /**< A shaper that is not in the schedule may have something to send. */
-	bool shapers_first; /**< They take turns with the port, so that neither starves the other.
-			     */
+	bool shapers_first; /**< They alternate with the port, so that neither starves. */
 	struct schedule schedule;
 	uint64_t next_turn; /**< The schedule's first, or 0. Sleepy workers use shared_read(). */
 	struct frame_list received;
@@ -107,6 +106,26 @@ enum ingress_state ingress_poll(struct ingress *ingress, unsigned int worker,
 
 /** Under the lock to pull: fills the next slot, and sets @p filled, if a burst can begin. */
 enum ingress_state ingress_pull(struct ingress *ingress, struct slot **filled);
+
+/* These, down to ingress_release(), are under that lock too. */
+
+/** Whether @p count frames of @p path should wait a little longer for their PNs. */
+bool ingress_waits_for_lease(const struct ingress *ingress, struct path *path, unsigned int count);
+
+/** Gives a burst its path and policy. @return false if the frames should stay where they are. */
+bool ingress_begin_burst(struct ingress *ingress, const struct classifier *classifier,
+			 struct burst *burst, struct path *path);
+
+/** Sees to it that the shaper of @p path gets a turn as soon as it may send. */
+void turns_request(struct ingress *ingress, struct path *path, uint64_t now);
+
+/** Does that for each constant channel and keepalive, which no frame comes to prompt. */
+void turns_answer_summons(struct ingress *ingress, const struct classifier *classifier);
+
+/** Fills an empty burst from the first shaper that has frames due, if any. */
+void turns_serve(struct ingress *ingress, const struct classifier *classifier, struct burst *burst);
+
+bool turns_have_frames(const struct schedule *schedule);
 
 /** Under the lock to release: moves on every burst that can. @return Whether any did. */
 bool ingress_release(struct ingress *ingress);

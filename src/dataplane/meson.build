@@ -16,6 +16,7 @@ dataplane_sources = files(
   'remote.c',
   'schedule.c',
   'shaper.c',
+  'turns.c',
   'unpacker.c',
   'wiring.c',
   'worker.c',

@@ -36,8 +36,7 @@ struct path {
 
 	/* Bursts commit one at a time, so these have a single writer however many workers run. */
 	_Alignas(RTE_CACHE_LINE_SIZE) struct macsec_counters counters;
-	/** For each protocol of the policy, the TSC at which its bypassed frames are within the
-	 * rate. */
+	/** For each bypassed protocol, the TSC at which its frames are within the rate. */
 	uint64_t bypass_due[CONFIG_MAX_BYPASS];
 };
 

@@ -1,5 +1,4 @@
 /* The way into the ring: receives frames, sorts them by link, and begins a burst. See ingress.h. */
-#include "src/dataplane/burst.h"
 #include "src/dataplane/ingress.h"
 #include "src/dataplane/shaper.h"
 #include "src/dataplane/timing.h"
@@ -72,7 +71,7 @@ static const struct classifier *current_classifier(struct ingress *ingress)
 }
 
 /* Once its patience is used up, a path waits no more until it has had a lease again. */
-static bool waits_for_lease(const struct ingress *ingress, struct path *path, unsigned int count)
+bool ingress_waits_for_lease(const struct ingress *ingress, struct path *path, unsigned int count)
 {
 	const struct link_policy *policy = path->link->policy;
 
@@ -122,9 +121,8 @@ static bool may_stop_for(struct ingress *ingress, const struct classifier *class
 	return !is_longer_ago(ingress->crowded_since, EXIT_PATIENCE_MS);
 }
 
-/* @return false if the frames should stay where they are for now. */
-static bool begin_burst(struct ingress *ingress, const struct classifier *classifier,
-			struct burst *burst, struct path *path)
+bool ingress_begin_burst(struct ingress *ingress, const struct classifier *classifier,
+			 struct burst *burst, struct path *path)
 {
 	burst->path = path;
 	burst->policy = path->link->policy;
@@ -142,7 +140,7 @@ static bool begin_burst(struct ingress *ingress, const struct classifier *classi
 static enum ingress_state fill_from(struct ingress *ingress, const struct classifier *classifier,
 				    struct burst *burst, struct frame_list *list)
 {
-	if (!begin_burst(ingress, classifier, burst, list->paths[0]))
+	if (!ingress_begin_burst(ingress, classifier, burst, list->paths[0]))
 		return INGRESS_WAITING;
 	burst->count = take_frames(list, burst->path, burst->mbufs);
 	return INGRESS_WORKED;
@@ -157,14 +155,6 @@ static void set_aside(struct ingress *ingress, struct path *path)
 		append(&ingress->unleased, mbufs[i], path);
 }
 
-static bool shapers_have_frames(const struct schedule *schedule)
-{
-	for (unsigned int i = 0; i < schedule->count; i++)
-		if (shaper_has_frames(schedule->turns[i].path->shaper))
-			return true;
-	return false;
-}
-
 static unsigned int receive(struct ingress *ingress, struct rte_mbuf **mbufs)
 {
 	struct port *port = ingress->port;
@@ -173,7 +163,7 @@ static unsigned int receive(struct ingress *ingress, struct rte_mbuf **mbufs)
 		return 0;
 	/* A file is read no faster than its frames can leave, and has ended only when they have. */
 	if (unlikely(ingress->schedule.count > 0) && port->is_file &&
-	    shapers_have_frames(&ingress->schedule))
+	    turns_have_frames(&ingress->schedule))
 		return 0;
 
 	unsigned int count = port->driver->receive(port, mbufs);
@@ -196,7 +186,7 @@ static enum ingress_state fill(struct ingress *ingress, const struct classifier 
 			full && classifier->link_count > 1 && !ingress_can_wait_for_ever(ingress);
 
 		if (holds_up_others ||
-		    !waits_for_lease(ingress, unleased->paths[0], unleased->count))
+		    !ingress_waits_for_lease(ingress, unleased->paths[0], unleased->count))
 			return fill_from(ingress, classifier, burst, unleased);
 		if (full)
 			return INGRESS_WAITING;
@@ -209,8 +199,8 @@ static enum ingress_state fill(struct ingress *ingress, const struct classifier 
 			return unleased->count > 0 ? INGRESS_WAITING : INGRESS_IDLE;
 		/* On a port of one link the frames stay where they are, in this worker's cache. */
 		if (classifier->tagged_count == 0 && unleased->count == 0 &&
-		    !waits_for_lease(ingress, classifier->untagged, count) &&
-		    begin_burst(ingress, classifier, burst, classifier->untagged)) {
+		    !ingress_waits_for_lease(ingress, classifier->untagged, count) &&
+		    ingress_begin_burst(ingress, classifier, burst, classifier->untagged)) {
 			burst->count = count;
 			return INGRESS_WORKED;
 		}
@@ -221,7 +211,8 @@ static enum ingress_state fill(struct ingress *ingress, const struct classifier 
 
 	struct path *path = received->paths[0];
 
-	if (has_frames_of(unleased, path) || waits_for_lease(ingress, path, received->count)) {
+	if (has_frames_of(unleased, path) ||
+	    ingress_waits_for_lease(ingress, path, received->count)) {
 		set_aside(ingress, path);
 		return INGRESS_WORKED;
 	}
@@ -235,107 +226,6 @@ static void drop_while_paused(struct burst *burst)
 			   __ATOMIC_RELAXED);
 	rte_pktmbuf_free_bulk(burst->mbufs, burst->count);
 	burst->count = 0;
-}
-
-static __rte_noinline void schedule_shaper(struct ingress *ingress, struct path *path, uint64_t now)
-{
-	if (path->shaper->scheduled) {
-		/* It may be waiting to send a bulk frame, and an express one may go sooner. */
-		if (path->shaper->queues[CLASS_EXPRESS].count > 0 && path->shaper->express_lead > 0)
-			schedule_hasten(&ingress->schedule, path,
-					RTE_MAX(shaper_due(path->shaper), now));
-		return;
-	}
-	path->shaper->scheduled = true;
-	shaper_wake(path->shaper, now);
-	schedule_add(&ingress->schedule, path, now);
-}
-
-/* A constant channel and a keepalive are sent though no frame has come to prompt them. */
-static __rte_noinline void answer_summons(struct ingress *ingress,
-					  const struct classifier *classifier)
-{
-	atomic_store(&ingress->summoned, false);
-	for (size_t i = 0; ingress->schedule.turns && i < classifier->link_count; i++) {
-		struct path *path = i < classifier->tagged_count ? classifier->tagged[i].path
-								 : classifier->untagged;
-		const struct link_policy *policy = path->link->policy;
-
-		if (policy && path->shaper &&
-		    (policy->carrier.privacy == PRIVACY_CONSTANT || path->shaper->keepalive_wanted))
-			schedule_shaper(ingress, path, rte_rdtsc());
-	}
-}
-
-/* Between files, even a constant channel ends with its input. */
-static bool keeps_padding(const struct ingress *ingress, const struct burst *burst)
-{
-	return burst->policy->carrier.privacy == PRIVACY_CONSTANT && !ingress->orders->stopping &&
-	       !(ingress->drained && burst->path->egress->port->is_file);
-}
-
-static bool can_protect(const struct burst *burst)
-{
-	return secy_active_tx_sa(burst->policy->secy).state && !path_is_closed(burst->path) &&
-	       !path_lacks_remote(burst->path);
-}
-
-/* Lets a shaper fill the burst. @return When it wants another turn, or 0 if it does not. */
-static uint64_t give_turn(struct ingress *ingress, const struct classifier *classifier,
-			  struct burst *burst, struct path *path, uint64_t now)
-{
-	const uint64_t ticks_per_us = rte_get_tsc_hz() / 1000000;
-	const uint64_t retry = now + SHAPER_RETRY_US * ticks_per_us;
-	const uint64_t check = now + SHAPER_CHECK_MS * 1000 * ticks_per_us;
-	const struct shaper *shaper = path->shaper;
-
-	if (waits_for_lease(ingress, path, MACSEC_BURST_MAX) ||
-	    !begin_burst(ingress, classifier, burst, path))
-		return retry;
-	if (!burst->policy || (ingress->orders->stopping && burst->policy->carrier.rate)) {
-		shaper_flush(path, !burst->policy);
-		return 0;
-	}
-
-	const bool padding = keeps_padding(ingress, burst);
-
-	if (padding && !shaper_has_frames(shaper) && !can_protect(burst)) {
-		shaper_wake(path->shaper, now);
-		return check;
-	}
-	if (!ingress->port->is_file)
-		shaper_expire(burst, now);
-	shaper_fill(burst, ingress->port->pool, now, padding);
-
-	if (!padding && !shaper_has_frames(shaper) && !shaper->keepalive_wanted)
-		return 0;
-	if (burst->policy->carrier.rate && shaper_due(shaper) > now)
-		return RTE_MIN(shaper_due(shaper), check);
-	return burst->count > 0 ? now : retry;
-}
-
-/* Fills the burst from the first shaper that has frames due, if any. */
-static __rte_noinline void serve_shapers(struct ingress *ingress,
-					 const struct classifier *classifier, struct burst *burst)
-{
-	const uint64_t now = rte_rdtsc();
-
-	for (struct path *path;
-	     burst->count == 0 && (path = schedule_take(&ingress->schedule, now));) {
-		const uint64_t next_turn = give_turn(ingress, classifier, burst, path, now);
-
-		if (next_turn)
-			schedule_add(&ingress->schedule, path, next_turn);
-		else
-			path->shaper->scheduled = false;
-	}
-	shared_write(&ingress->next_turn,
-		     ingress->schedule.count ? ingress->schedule.turns[0].at : 0);
-	if (burst->count == 0)
-		return;
-	burst->form = BURST_SHAPED;
-	/* Without a rate there is no cause to queue, so the port is not read until all has gone. */
-	ingress->shapers_first = !burst->policy->carrier.rate;
 }
 
 static enum ingress_state serve_port(struct ingress *ingress, const struct classifier *classifier,
@@ -353,10 +243,8 @@ static enum ingress_state serve_port(struct ingress *ingress, const struct class
 	if (ingress->direction->screen)
 		ingress->direction->screen(burst);
 	if (unlikely(burst->path->shaper) && shaper_is_in_use(burst->path->shaper, burst->policy)) {
-		const uint64_t now = rte_rdtsc();
-
-		shaper_admit(burst, now, ingress->port->is_file);
-		schedule_shaper(ingress, burst->path, now);
+		shaper_admit(burst, ingress->port->is_file);
+		turns_request(ingress, burst->path, rte_rdtsc());
 	}
 	return state;
 }
@@ -369,13 +257,13 @@ static enum ingress_state next_burst(struct ingress *ingress, struct burst *burs
 	burst->count = 0;
 	burst->form = BURST_PLAIN;
 	if (unlikely(ingress->summoned))
-		answer_summons(ingress, classifier);
+		turns_answer_summons(ingress, classifier);
 	if (unlikely(ingress->schedule.count > 0) && ingress->shapers_first)
-		serve_shapers(ingress, classifier, burst);
+		turns_serve(ingress, classifier, burst);
 	if (burst->count == 0)
 		state = serve_port(ingress, classifier, burst);
 	if (burst->count == 0 && unlikely(ingress->schedule.count > 0))
-		serve_shapers(ingress, classifier, burst);
+		turns_serve(ingress, classifier, burst);
 
 	if (burst->count > 0)
 		return INGRESS_WORKED;

@@ -20,8 +20,7 @@ static enum frame_class class_of(const struct burst *burst, unsigned int index)
 	const uint8_t *frame = burst->frames[index].data;
 	const unsigned int type = load_be16(frame + ADDRESSES_BYTES);
 
-	/* 802.1AEdk calls a lone channel express. A backlog from before a reload keeps its place.
-	 */
+	/* 802.1AEdk calls a lone channel express. A reload lets none pass a backlog. */
 	if (!carrier->rate)
 		return burst->path->shaper->queues[CLASS_BULK].count ? CLASS_BULK : CLASS_EXPRESS;
 	if (carrier->express >> vlan_priority(burst->priorities[index]) & 1 || type == ETH_P_1588 ||
@@ -37,13 +36,8 @@ static uint64_t queue_limit(const struct link_policy *policy)
 		       2 * (uint64_t)(policy->mtu + USER_FRAME_OVERHEAD));
 }
 
-static uint64_t ticks_for(uint64_t bytes, uint64_t rate)
-{
-	return (uint64_t)((double)bytes * 8 / (double)rate * (double)rte_get_tsc_hz());
-}
-
 /* @return MACSEC_PENDING, or why the queue does not take the frame. */
-static uint8_t enqueue(const struct burst *burst, unsigned int index, uint64_t now, bool patient)
+static uint8_t enqueue(const struct burst *burst, unsigned int index, bool patient)
 {
 	const struct link_policy *policy = burst->policy;
 	const struct macsec_frame *frame = &burst->frames[index];
@@ -57,13 +51,12 @@ static uint8_t enqueue(const struct burst *burst, unsigned int index, uint64_t n
 			: outer_header_wire_bytes(&burst->path->exit) + secy_overhead(policy->secy);
 	struct waiting_frame *waiting = NULL;
 
-	/* The ring takes up to twice the limit for the shortest frames, and wastes some at its end.
-	 */
+	/* The shortest frames take twice their length of the ring, whose end may go unused. */
 	if (queue->frame_bytes + queue->count * overhead < limit)
 		waiting = frame_queue_push(queue, frame->length, 4 * limit);
 	if (!waiting)
 		return limited ? LINK_EXPRESS_DROPPED + frame_class : LINK_QUEUE_FULL;
-	waiting->since = now;
+	waiting->since = burst->path->shaper->wire_bytes;
 	waiting->priorities = burst->priorities[index];
 	memcpy(waiting->data, frame->data, frame->length);
 	return MACSEC_PENDING;
@@ -79,7 +72,7 @@ static uint8_t refusal_of(const struct burst *burst)
 	return secy_tx_sc(secy).sa_count > 0 ? MACSEC_OUT_PN_EXHAUSTED : MACSEC_OUT_NO_SA;
 }
 
-void shaper_admit(struct burst *burst, uint64_t now, bool patient)
+void shaper_admit(struct burst *burst, bool patient)
 {
 	const struct link_policy *policy = burst->policy;
 	const uint32_t longest = policy->carrier.encapsulate
@@ -99,7 +92,7 @@ void shaper_admit(struct burst *burst, uint64_t now, bool patient)
 					: frame.length > longest             ? MACSEC_OUT_TOO_LONG
 									     : refusal;
 		if (frame.verdict == MACSEC_PENDING || frame.verdict == LINK_BYPASSED)
-			frame.verdict = enqueue(burst, i, now, patient);
+			frame.verdict = enqueue(burst, i, patient);
 		if (frame.verdict == MACSEC_PENDING) {
 			copied[i - dropped] = burst->mbufs[i];
 		} else {
@@ -128,21 +121,18 @@ static void drop_oldest(struct shaper *shaper, enum frame_class frame_class)
 	shaper->packer.classes[frame_class].packed = 0;
 }
 
-void shaper_expire(const struct burst *burst, uint64_t now)
+/* By the wire's time and not the clock's, so that a worker which loses its CPU drops nothing. */
+void shaper_expire(const struct burst *burst)
 {
 	const struct link_policy *policy = burst->policy;
 	struct shaper *shaper = burst->path->shaper;
+	/* Twice a full queue, and the frame that its limit may be passed by. */
+	const uint64_t patience_bytes = 2 * queue_limit(policy) + policy->mtu;
 	const struct waiting_frame *oldest;
 
-	if (!policy->carrier.rate)
-		return;
-
-	/* Twice the time that a full queue takes, and the frame that its limit may be passed by. */
-	const uint64_t patience =
-		ticks_for(2 * queue_limit(policy) + policy->mtu, policy->carrier.rate);
-
-	while ((oldest = frame_queue_oldest(&shaper->queues[CLASS_BULK])) &&
-	       now > oldest->since + patience && shaper->packer.classes[CLASS_BULK].packed == 0) {
+	while (policy->carrier.rate && (oldest = frame_queue_oldest(&shaper->queues[CLASS_BULK])) &&
+	       shaper->wire_bytes - oldest->since > patience_bytes &&
+	       shaper->packer.classes[CLASS_BULK].packed == 0) {
 		drop_oldest(shaper, CLASS_BULK);
 		shared_add(&shaper->expired[CLASS_BULK], 1);
 	}
@@ -227,8 +217,7 @@ static void pack(struct burst *burst, uint32_t room, bool express_only)
 		else if (shows_priority &&
 			 memcmp(priorities, &next->priorities, sizeof(*priorities)) != 0)
 			break;
-		/* Cutting a frame gains nothing if the next MPPDU would carry only the rest of it.
-		 */
+		/* Cutting gains nothing if the next MPPDU would carry only the rest. */
 		if (!mppdu_add(&mppdu, &shaper->packer, frame_class, next->data, next->length,
 			       constant || shaper->queues[frame_class].count > 1))
 			break;
@@ -257,6 +246,7 @@ static void occupy_wire(struct shaper *shaper, uint64_t bytes, uint64_t rate)
 {
 	const uint64_t scaled = bytes * 8 * rte_get_tsc_hz() + shaper->remainder % rate;
 
+	shaper->wire_bytes += bytes;
 	shaper->free_at += scaled / rate;
 	shaper->remainder = scaled % rate;
 }
@@ -283,7 +273,7 @@ static uint64_t express_lead(const struct burst *burst, uint32_t room)
 
 	if (!policy->carrier.rate || policy->carrier.privacy == PRIVACY_CONSTANT)
 		return 0;
-	return ticks_for(wire_bytes(burst, &longest), policy->carrier.rate);
+	return rte_get_tsc_hz() * 8 * wire_bytes(burst, &longest) / policy->carrier.rate;
 }
 
 void shaper_fill(struct burst *burst, struct rte_mempool *pool, uint64_t now, bool padding)

@@ -18,6 +18,7 @@ struct shaper {
 	_Atomic uint64_t
 		mkpdu_bytes; /**< Of the wire: what key agreement has sent past the queues. */
 
+	uint64_t wire_bytes;           /**< All that it has sent at a rate. */
 	uint64_t free_at;              /**< When the wire will have carried all that was sent, */
 	uint64_t remainder;            /**< and what rounding that to a tick left over. */
 	uint64_t express_lead;         /**< How long before that an express frame may go. */
@@ -49,13 +50,13 @@ static inline bool shaper_is_in_use(const struct shaper *shaper, const struct li
  * Queues the frames of a screened burst, and leaves in it only those that are dropped. With
  * @p patient, the queues take them however long that makes them wait.
  */
-void shaper_admit(struct burst *burst, uint64_t now, bool patient);
+void shaper_admit(struct burst *burst, bool patient);
 
 /** Says that it had nothing to send until now, or no key to send it with. */
 void shaper_wake(struct shaper *shaper, uint64_t now);
 
 /** Drops the bulk frames that express frames have kept waiting for too long. */
-void shaper_expire(const struct burst *burst, uint64_t now);
+void shaper_expire(const struct burst *burst);
 
 /**
  * Fills an empty burst, whose path and policy are set, with what the rate allows by now. With

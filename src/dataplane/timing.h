@@ -16,8 +16,7 @@ enum {
 	/** An MKPDU that the port turns away: one full frame takes this long at 64 kb/s. */
 	MKPDU_PATIENCE_MS = 200,
 
-	/** In a queue for the link's rate: a round trip of TCP. It has no PN yet, so nothing ages.
-	 */
+	/** In a queue for the link's rate: a round trip of TCP. Frames there have no PN yet. */
 	QUEUE_MS = 50,
 	/** How much of the rate a worker may make up for, after it has lost its CPU. */
 	CATCH_UP_MS = 5,
@@ -27,13 +26,11 @@ enum {
 	SHAPER_CHECK_MS = 10,
 	/** and this often while it waits for a lease, an exit or a buffer. */
 	SHAPER_RETRY_US = 50,
-	/** No MPPDU takes longer on the wire, or the peer would give up on the frame that it is in.
-	 */
+	/** No MPPDU takes longer on the wire, or the peer would give up on its fragments. */
 	LONGEST_MPPDU_MS = 200,
 	/** A peer that has sent no new frame for three keepalives may come back under any SA. */
 	REMOTE_SILENCE_MS = 6000,
-	/** After this it has gone, and whoever has its address now should not get the link's
-	 * frames. */
+	/** After this it has gone, and its address may be somebody else's. */
 	REMOTE_MEMORY_MS = 60000,
 };
 

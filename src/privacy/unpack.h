@@ -7,8 +7,7 @@
 enum {
 	/** Frames that may be half received at once. A peer has at most one in each class. */
 	REASSEMBLY_SLOTS = 512,
-	/** For a frame's next fragment. It allows for a full MPPDU at 64 kb/s, and as much again.
-	 */
+	/** For a frame's next fragment. That is two full MPPDUs at 64 kb/s. */
 	REASSEMBLY_PATIENCE_MS = 400,
 };
 

@@ -28,7 +28,7 @@ NOISE = 0x88B7
 STATIC_SCI = "02aa000000"
 CARRIERS = [
     {},
-    {"rate": "100k"},
+    {"rate": "500k"},
     {"encapsulate": True, "carrier_mtu": 576},
     {"encapsulate": True, "privacy": "constant", "rate": "1M"},
 ]
@@ -116,6 +116,7 @@ def test_a_thousand_reloads_cost_untouched_links_nothing(pair):
     assert noise.readable == 0
     assert 0 < len(noise.nonces) == len(set(noise.nonces))
     assert 0 < len(noise.delivered) == len(set(noise.delivered))
+    time.sleep(0.2)  # for the queues of links with a rate to run empty
     for name, each in branches.items():
         if each.port == "shared":
             await_secure(pair, name)

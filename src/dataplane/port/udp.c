@@ -281,8 +281,7 @@ static struct port_sent udp_transmit(struct port *port, struct rte_mbuf **mbufs,
 			continue;
 		if (errno == EAGAIN)
 			break;
-		/* A route may refuse GSO alone, as one through IPsec does, so a run is tried apart.
-		 */
+		/* A route may refuse only GSO, so a run gets a second try in pieces. */
 		sent.refused = !merge;
 		sent.cause = errno == EMSGSIZE ? PORT_TOO_LONG : PORT_NO_ROUTE;
 		merge = false;

@@ -73,7 +73,7 @@ static void offer(uint32_t length, unsigned int ethertype)
 	store_be16(frame->data + ADDRESSES_BYTES, ethertype);
 	store_be64(frame->data + ETHERNET_HEADER_BYTES, rig.now);
 	burst.count = 1;
-	shaper_admit(&burst, rig.now, false);
+	shaper_admit(&burst, false);
 	if (burst.count == 1)
 		rig.dropped[frame->verdict - LINK_EXPRESS_DROPPED]++;
 	rte_pktmbuf_free_bulk(burst.mbufs, burst.count);
@@ -85,7 +85,7 @@ static void send_what_is_due(void)
 
 	do {
 		burst.count = 0;
-		shaper_expire(&burst, rig.now);
+		shaper_expire(&burst);
 		shaper_fill(&burst, rig.port->pool, rig.now,
 			    rig.policy->carrier.privacy == PRIVACY_CONSTANT);
 		for (const struct macsec_frame *frame = burst.frames;
