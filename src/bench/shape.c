@@ -4,12 +4,11 @@
 #include "src/bench/bench.h"
 #include "src/bench/gateway.h"
 #include "src/bench/timing.h"
+#include "src/common/ethernet.h"
 
 enum {
 	SAMPLE_ROOM = 100000,
 	EXPRESS_EVERY = 11,
-	/* SecTAG and ICV, then preamble, gap and FCS. */
-	WIRE_OVERHEAD_BYTES = 32 + 24,
 };
 
 static bool measure_at(double rate_mbps, const struct cell *cell, struct report *report,
@@ -17,7 +16,8 @@ static bool measure_at(double rate_mbps, const struct cell *cell, struct report 
 {
 	static double samples[SAMPLE_ROOM];
 	const double bytes = cell_mean_bytes(cell);
-	const double overhead = cell->suite ? WIRE_OVERHEAD_BYTES : WIRE_OVERHEAD_BYTES - 32;
+	const double overhead =
+		PREAMBLE_GAP_AND_FCS_BYTES + (cell->suite ? MACSEC_HEADROOM + MACSEC_TAILROOM : 0);
 	struct trial trial = {
 		/* Twice the rate, counted as the frames would be on the wire one by one. */
 		.mbps = 2 * rate_mbps * bytes / (bytes + overhead),

@@ -13,6 +13,7 @@ enum {
 	ETHERNET_HEADER_BYTES = 14,
 	VLAN_TAG_BYTES = 4,
 	MIN_FRAME_BYTES = 60,
+	PREAMBLE_GAP_AND_FCS_BYTES = 8 + 12 + 4, /* What a frame takes of the wire besides. */
 };
 
 /** Moves DA and SA, to open or close a gap behind them. The two places may overlap. */

@@ -1,5 +1,4 @@
 /* What tells a link's frames from those of the port's other links: VLAN tags, or a VNI. */
-#include <net/ethernet.h>
 #include <netinet/in.h>
 
 #include "src/config/sections.h"

@@ -43,6 +43,12 @@ enum port_kind {
 	PORT_MEMORY, /**< For benchmarks; no site file can name it. */
 };
 
+/** Whether a running daemon can open a port of this kind. */
+static inline bool port_opens_later(enum port_kind kind)
+{
+	return kind == PORT_IFACE || kind == PORT_TAP || kind == PORT_MEMIF || kind == PORT_UDP;
+}
+
 /** Listed once, however many links share it. It is clear for all of them, or secure for all. */
 struct port_config {
 	enum port_kind kind;

@@ -80,12 +80,6 @@ static void check_daemon(struct comparison *comparison)
 	expect_same(comparison, same_text(a->user, b->user), "user");
 }
 
-static bool reload_can_open(const struct port_config *port)
-{
-	return port->kind == PORT_IFACE || port->kind == PORT_TAP || port->kind == PORT_MEMIF ||
-	       port->kind == PORT_UDP;
-}
-
 static const char *side_of(const struct port_config *port)
 {
 	return port->secure ? "secure" : "clear";
@@ -94,7 +88,7 @@ static const char *side_of(const struct port_config *port)
 static void check_running_port(struct comparison *comparison, const struct link_config *link,
 			       const struct port_config *port)
 {
-	if (!reload_can_open(port) && !config_find_port(comparison->next, port))
+	if (!port_opens_later(port->kind) && !config_find_port(comparison->next, port))
 		refuse(comparison, link, restart_or_undo, "closing the %s port %s", side_of(port),
 		       port->name);
 }
@@ -104,13 +98,14 @@ static void check_next_port(struct comparison *comparison, const struct link_con
 {
 	const struct port_config *open = config_find_port(comparison->running, port);
 
-	if (!open && !reload_can_open(port))
+	if (!open && !port_opens_later(port->kind))
 		refuse(comparison, link, restart_or_undo, "opening the %s port %s", side_of(port),
 		       port->name);
 	else if (open && !same_port_use(open, port))
 		refuse(comparison, link,
-		       reload_can_open(open) && reload_can_open(port) ? restart_or_reload_twice
-								      : restart_or_undo,
+		       port_opens_later(open->kind) && port_opens_later(port->kind)
+			       ? restart_or_reload_twice
+			       : restart_or_undo,
 		       "using %s as the %s port, while it is open as the %s port %s,", port->name,
 		       side_of(port), side_of(open), open->name);
 }

@@ -29,9 +29,8 @@ static const char *const warnings[] = {
 struct script {
 	const struct link_config *links;
 	size_t link_count;
-	const struct endpoint
-		*udp;       /* Where the gateway listens, if its secure port is a udp port. */
-	const char *device; /* The Linux box's own port. */
+	const struct endpoint *udp; /* Where the gateway listens, if on a udp port. */
+	const char *device;         /* The Linux box's own port. */
 	bool has_peer;
 	const char *peer_name; /* If --peer is not an SCI. */
 	uint64_t peer;
@@ -180,9 +179,8 @@ static void print_vxlan(const struct script *script, const struct link_config *l
 	const unsigned int port = link->secure.remote.port ?: script->udp->port;
 	const unsigned int vni = link->secure.vni;
 
-	printf("ip link add name vxlan%u mtu %u type vxlan id %u local %s dstport %u srcport %u "
-	       "%u "
-	       "nolearning udpcsum\n",
+	printf("ip link add name vxlan%u mtu %u type vxlan id %u local %s dstport %u "
+	       "srcport %u %u nolearning udpcsum\n",
 	       vni, carrier_mtu(link), vni, link->secure.tunnel == AF_INET6 ? "::" : "0.0.0.0",
 	       port, port, MIN(port + 1, UINT16_MAX));
 	/* With an IPv6 address of its own, the interface would talk in the clear. */

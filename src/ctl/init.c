@@ -212,8 +212,7 @@ static void print_next_steps(const struct pair *pair)
 	if (pair->sites[0].udp.family && !pair->encapsulate)
 		fprintf(stderr,
 			"note: on a path of MTU 1500 this leaves the LAN an MTU of %u; "
-			"--encapsulate "
-			"lets it keep 1500\n",
+			"--encapsulate lets it keep 1500\n",
 			outer_header_room(
 				&(struct attachment_config){.tunnel = pair->sites[0].udp.family},
 				NULL, 0) -

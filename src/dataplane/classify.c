@@ -15,7 +15,6 @@ enum {
 	PRIORITY_MASK = 0xe0,
 	DROP_ELIGIBLE_MASK = 0x10,
 
-	PREAMBLE_GAP_AND_FCS_BYTES = 8 + 12 + 4,
 	IPV4_HEADER_BYTES = 20,
 	IPV6_HEADER_BYTES = 40,
 	UDP_HEADER_BYTES = 8,
@@ -189,12 +188,10 @@ struct vlan_priorities vlan_own_priorities(const struct macsec_frame *frame)
 
 static void insert_tag(struct macsec_frame *frame, uint32_t tpid, uint32_t priority, uint32_t id)
 {
-	uint32_t tag = htobe32(tpid << 16 | priority << 8 | id);
-
 	move_addresses(frame->data - VLAN_TAG_BYTES, frame->data);
 	frame->data -= VLAN_TAG_BYTES;
 	frame->length += VLAN_TAG_BYTES;
-	memcpy(frame->data + ADDRESSES_BYTES, &tag, sizeof(tag));
+	store_be32(frame->data + ADDRESSES_BYTES, tpid << 16 | priority << 8 | id);
 }
 
 static void insert_envelope(struct macsec_frame *frame, uint32_t vni, uint32_t priority,

@@ -185,8 +185,8 @@ static void commit(struct burst *burst)
 	if (unlikely(policy->bypass_count > 0))
 		burst_limit_bypass(burst);
 	if (unlikely(policy->carrier.encapsulate)) {
-		unpacker_ready(
-			burst); /* It takes the frames inside through the last three steps. */
+		/* It takes the frames inside through the last three steps. */
+		unpacker_ready(burst);
 		return;
 	}
 	/* Looking at every frame costs 1%, and a peer that encapsulates sends nothing else. */

@@ -72,9 +72,8 @@ struct ingress {
 	uint64_t no_link;           /**< Frames that no path takes. */
 	uint64_t classifier_serial; /**< Of the one that chose the paths in these two lists. */
 	uint64_t crowded_since;     /**< When it first stopped for a full exit: a TSC, or 0. */
-	atomic_bool
-		summoned;   /**< A shaper that is not in the schedule may have something to send. */
-	bool shapers_first; /**< They alternate with the port, so that neither starves. */
+	atomic_bool summoned; /**< A shaper outside the schedule may have something to send. */
+	bool shapers_first;   /**< They alternate with the port, so that neither starves. */
 	struct schedule schedule;
 	uint64_t next_turn; /**< The schedule's first, or 0. Sleepy workers use shared_read(). */
 	struct frame_list received;

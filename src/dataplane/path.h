@@ -25,10 +25,10 @@ struct path {
 	struct attachment_config exit;
 	struct egress *egress;
 	struct ingress *ingress;
+	_Atomic(const struct classifier *) *clear_links; /**< Inbound: those of the clear port. */
 	bool from_file;
 
 	bool expects_mppdus; /**< Inbound: it has had one, or one may come among other frames. */
-	_Atomic(const struct classifier *) *clear_links; /**< Inbound: those of the clear port. */
 
 	uint64_t leaseless_since;      /**< A reading of the time-stamp counter (TSC), or 0. */
 	atomic_uint parked;            /**< Its bursts that wait for a device or the exit. */
@@ -42,8 +42,8 @@ struct path {
 
 /** The counts of a path on which one frame of the carrier's may hold any number of the LAN's. */
 struct layered_counts {
-	struct macsec_counters
-		frames;     /**< By verdict: the carrier's, and the LAN's that are dropped. */
+	/** By verdict: the carrier's, and the LAN's that are dropped. */
+	struct macsec_counters frames;
 	uint64_t forwarded; /**< These two are in frames of the LAN. */
 	uint64_t dropped;
 };

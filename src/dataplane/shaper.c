@@ -80,9 +80,8 @@ void shaper_admit(struct burst *burst, bool patient)
 					 : secy_settings(policy->secy)->max_frame_bytes -
 						   secy_overhead(policy->secy);
 	struct rte_mbuf *copied[MACSEC_BURST_MAX];
-	unsigned int dropped = 0;
-
 	const uint8_t refusal = refusal_of(burst);
+	unsigned int dropped = 0;
 
 	for (unsigned int i = 0; i < burst->count; i++) {
 		struct macsec_frame frame = burst->frames[i];

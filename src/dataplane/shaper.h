@@ -15,8 +15,7 @@
 struct shaper {
 	atomic_bool scheduled; /**< It is in its ingress's schedule, and so must not be freed. */
 	atomic_bool keepalive_wanted; /**< Any thread sets this and the next. */
-	_Atomic uint64_t
-		mkpdu_bytes; /**< Of the wire: what key agreement has sent past the queues. */
+	_Atomic uint64_t mkpdu_bytes; /**< Of the wire: MKPDUs, which pass the queues. */
 
 	uint64_t wire_bytes;           /**< All that it has sent at a rate. */
 	uint64_t free_at;              /**< When the wire will have carried all that was sent, */

@@ -198,7 +198,8 @@ void link_pause(struct link *link, bool paused)
 	dataplane_pause(link->handle, paused);
 }
 
-static bool same_tags(const struct attachment_config *one, const struct attachment_config *other)
+static bool same_attachment(const struct attachment_config *one,
+			    const struct attachment_config *other)
 {
 	return one->vlan_count == other->vlan_count && one->service_tag == other->service_tag &&
 	       one->vni == other->vni &&
@@ -209,8 +210,8 @@ static bool same_tags(const struct attachment_config *one, const struct attachme
 static bool same_place(const struct link_setup *one, const struct link_setup *other)
 {
 	return one->clear_port == other->clear_port && one->secure_port == other->secure_port &&
-	       same_tags(&one->config->clear, &other->config->clear) &&
-	       same_tags(&one->config->secure, &other->config->secure);
+	       same_attachment(&one->config->clear, &other->config->clear) &&
+	       same_attachment(&one->config->secure, &other->config->secure);
 }
 
 bool link_prepare(struct link_change *change, const struct key_source_type *type,

@@ -40,10 +40,4 @@ static inline bool port_is_ethdev(enum port_kind kind)
 	return kind == PORT_PCI || kind == PORT_XDP || kind == PORT_TAP || kind == PORT_VDEV;
 }
 
-/** Whether a running daemon can open a port of this kind. */
-static inline bool port_opens_later(enum port_kind kind)
-{
-	return kind == PORT_IFACE || kind == PORT_TAP || kind == PORT_MEMIF || kind == PORT_UDP;
-}
-
 #endif

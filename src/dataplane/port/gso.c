@@ -6,6 +6,8 @@
 #include <nmmintrin.h>
 #include <string.h>
 
+#include "src/common/bytes.h"
+
 /* Sizes of headers, and offsets of their fields. */
 enum {
 	IPV4_BYTES = 20,
@@ -30,17 +32,6 @@ enum {
 	SCTP_CHECKSUM = 8,
 	GSO_UDP_L4 = 5, /* VIRTIO_NET_HDR_GSO_UDP_L4, which headers before Linux 6.2 lack. */
 };
-
-static uint32_t load16(const uint8_t *bytes)
-{
-	return (uint32_t)bytes[0] << 8 | bytes[1];
-}
-
-static void store16(uint8_t *bytes, uint32_t value)
-{
-	bytes[0] = value >> 8;
-	bytes[1] = value;
-}
 
 static uint32_t fold(uint64_t sum)
 {
@@ -71,7 +62,7 @@ static void finish_sum(uint8_t *transport, uint32_t length, uint32_t field)
 {
 	uint32_t checksum = ~ones_complement_sum(transport, length) & 0xffff;
 
-	store16(transport + field, checksum == 0 && field == UDP_CHECKSUM ? 0xffff : checksum);
+	store_be16(transport + field, checksum == 0 && field == UDP_CHECKSUM ? 0xffff : checksum);
 }
 
 /* RFC 9260 6.8. */
@@ -109,13 +100,13 @@ static uint8_t find_transport(const uint8_t *frame, uint32_t length, struct gso_
 	uint8_t protocol;
 
 	while (at + 2 <= length &&
-	       (load16(frame + at) == ETH_P_8021Q || load16(frame + at) == ETH_P_8021AD))
+	       (load_be16(frame + at) == ETH_P_8021Q || load_be16(frame + at) == ETH_P_8021AD))
 		at += 4;
 	headers->network = at + 2;
 	if (headers->network + IPV4_BYTES > length)
 		return IPPROTO_NONE;
-	headers->ipv6 = load16(frame + at) == ETH_P_IPV6;
-	if (load16(frame + at) == ETH_P_IP) {
+	headers->ipv6 = load_be16(frame + at) == ETH_P_IPV6;
+	if (load_be16(frame + at) == ETH_P_IP) {
 		uint32_t header_bytes = 4 * (frame[headers->network] & 0xf);
 
 		headers->transport = headers->network + header_bytes;
@@ -178,7 +169,7 @@ bool gso_looks_unfinished(const uint8_t *frame, uint32_t length)
 		return false;
 	pseudo = pseudo_header_sum(frame, length, &headers);
 	/* One right checksum in 65536 equals that sum too. */
-	return load16(frame + headers.transport + checksum_field(&headers)) == pseudo &&
+	return load_be16(frame + headers.transport + checksum_field(&headers)) == pseudo &&
 	       fold(pseudo + ones_complement_sum(frame + headers.transport,
 						 length - headers.transport)) != 0xffff;
 }
@@ -210,22 +201,20 @@ static void fix_network(uint8_t *segment, uint32_t length, const struct gso_head
 	uint8_t *network = segment + headers->network;
 
 	if (headers->ipv6) {
-		store16(network + IPV6_LENGTH, length - headers->network - IPV6_BYTES);
+		store_be16(network + IPV6_LENGTH, length - headers->network - IPV6_BYTES);
 		return;
 	}
-	store16(network + IPV4_LENGTH, length - headers->network);
-	store16(network + IPV4_ID, load16(network + IPV4_ID) + index);
-	store16(network + IPV4_CHECKSUM, 0);
+	store_be16(network + IPV4_LENGTH, length - headers->network);
+	store_be16(network + IPV4_ID, load_be16(network + IPV4_ID) + index);
+	store_be16(network + IPV4_CHECKSUM, 0);
 	finish_sum(network, headers->transport - headers->network, IPV4_CHECKSUM);
 }
 
 static void fix_tcp(uint8_t *tcp, uint32_t bytes_before, bool last)
 {
-	uint32_t sequence =
-		(load16(tcp + TCP_SEQUENCE) << 16 | load16(tcp + TCP_SEQUENCE + 2)) + bytes_before;
+	uint32_t sequence = load_be32(tcp + TCP_SEQUENCE) + bytes_before;
 
-	store16(tcp + TCP_SEQUENCE, sequence >> 16);
-	store16(tcp + TCP_SEQUENCE + 2, sequence);
+	store_be32(tcp + TCP_SEQUENCE, sequence);
 	if (bytes_before > 0)
 		tcp[TCP_FLAGS] &= ~TCP_FLAG_CWR; /* RFC 3168 6.1.2 */
 	if (!last)
@@ -250,8 +239,9 @@ uint32_t gso_next_segment(struct gso_segmenter *segmenter, uint8_t *segment)
 	if (headers->tcp)
 		fix_tcp(transport, bytes_before, bytes == bytes_left);
 	else
-		store16(transport + UDP_LENGTH, length - headers->transport);
-	store16(transport + checksum_field(headers), pseudo_header_sum(segment, length, headers));
+		store_be16(transport + UDP_LENGTH, length - headers->transport);
+	store_be16(transport + checksum_field(headers),
+		   pseudo_header_sum(segment, length, headers));
 	finish_sum(transport, length - headers->transport, checksum_field(headers));
 	return length;
 }
