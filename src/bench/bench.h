@@ -13,7 +13,9 @@ struct benchmark {
 };
 
 extern const struct benchmark kernels_benchmark;
+extern const struct benchmark secy_benchmark;
 extern const struct benchmark pipeline_benchmark;
+extern const struct benchmark forward_benchmark;
 extern const struct benchmark latency_benchmark;
 extern const struct benchmark load_benchmark;
 extern const struct benchmark shape_benchmark;

@@ -71,6 +71,9 @@ static bool expand_for_rival(struct candidate *candidate, const struct workbench
 
 bool candidate_create(struct candidate *candidate, const struct workbench *bench)
 {
+	candidate->last_pns = calloc(bench->cell->scs, sizeof(*candidate->last_pns));
+	if (!candidate->last_pns)
+		return false;
 	if (candidate->rival)
 		return expand_for_rival(candidate, bench);
 	candidate->keys = calloc(bench->cell->scs, sizeof(*candidate->keys));
@@ -96,6 +99,8 @@ void candidate_destroy(struct candidate *candidate, const struct workbench *benc
 	}
 	free((void *)candidate->keys);
 	free(candidate->states);
+	free(candidate->last_pns);
+	macsec_secy_destroy(candidate->secy);
 }
 
 const char *candidate_name(const struct candidate *candidate)
@@ -125,19 +130,32 @@ static void write_message(struct message *message, const struct macsec_frame *fr
 	message->text_bytes = frame->text_bytes;
 }
 
+/* Knuth's linear congruential generator. Unlike random(), it can be wound back. */
+static unsigned int pick_sc(struct workbench *bench)
+{
+	bench->dice = bench->dice * 6364136223846793005 + 1442695040888963407;
+	return (bench->dice >> 32) % bench->cell->scs;
+}
+
+static bool seals_by_secy(const struct candidate *candidate, const struct workbench *bench)
+{
+	return candidate->secy && bench->cell->scs == 1;
+}
+
 void candidate_lay_out(const struct candidate *candidate, struct workbench *bench,
 		       const uint16_t lengths[MACSEC_BURST_MAX])
 {
 	unsigned int tci = TCI_SCI | (bench->cell->encrypt ? TCI_ENCRYPTED | TCI_CHANGED : 0);
 
-	for (unsigned int i = 0; i < MACSEC_BURST_MAX; i++, bench->frames_dealt++) {
+	for (unsigned int i = 0; i < MACSEC_BURST_MAX; i++) {
 		struct macsec_frame *frame = &bench->frames[i];
-		unsigned int sc = bench->frames_dealt % bench->cell->scs;
+		unsigned int sc = pick_sc(bench);
 
 		bench->pointers[i] = frame;
 		frame->data =
 			bench->buffers + i * bench->stride + MBUF_HEADROOM - sectag_bytes(tci);
-		frame->pn = (uint32_t)(bench->frames_dealt / bench->cell->scs + 1);
+		frame->pn = ++candidate->last_pns[sc];
+		frame->verdict = MACSEC_PENDING;
 		divide_user_data(frame, tci, 0, lengths[i] - ADDRESSES_BYTES, 0);
 		frame->length = frame->aad_bytes + frame->text_bytes + MACSEC_ICV_BYTES;
 		write_sectag(frame, bench->secrets[sc].sci);
@@ -146,7 +164,49 @@ void candidate_lay_out(const struct candidate *candidate, struct workbench *benc
 			bench->messages[i].state = rival_state(candidate, sc);
 		else
 			frame->sa = (void *)&candidate->keys[sc];
+		if (seals_by_secy(candidate, bench))
+			*frame = (struct macsec_frame){.data = frame->data + sectag_bytes(tci),
+						       .length = lengths[i]};
 	}
+}
+
+/* A frame's bytes, with the nonce that lies before them and room for the longest tag. */
+static size_t bytes_around(size_t length)
+{
+	return MAC_NONCE_BYTES + length + MACSEC_ICV_BYTES;
+}
+
+size_t workbench_saved_bytes(const struct workbench *bench)
+{
+	const size_t longest = cell_longest_bytes(bench->cell) + MACSEC_HEADROOM + MACSEC_TAILROOM;
+
+	return sizeof(bench->frames) + sizeof(bench->messages) +
+	       MACSEC_BURST_MAX * bytes_around(longest);
+}
+
+uint8_t *workbench_save(const struct workbench *bench, uint8_t *copy)
+{
+	copy = mempcpy(copy, bench->frames, sizeof(bench->frames));
+	copy = mempcpy(copy, bench->messages, sizeof(bench->messages));
+	for (unsigned int i = 0; i < MACSEC_BURST_MAX; i++)
+		copy = mempcpy(copy, bench->frames[i].data - MAC_NONCE_BYTES,
+			       bytes_around(bench->frames[i].length));
+	return copy;
+}
+
+const uint8_t *workbench_restore(struct workbench *bench, const uint8_t *copy)
+{
+	memcpy(bench->frames, copy, sizeof(bench->frames));
+	copy += sizeof(bench->frames);
+	memcpy(bench->messages, copy, sizeof(bench->messages));
+	copy += sizeof(bench->messages);
+	for (struct macsec_frame *frame = bench->frames; frame < bench->frames + MACSEC_BURST_MAX;
+	     frame++) {
+		memcpy(frame->data - MAC_NONCE_BYTES, copy, bytes_around(frame->length));
+		copy += bytes_around(frame->length);
+		frame->verdict = MACSEC_PENDING;
+	}
+	return copy;
 }
 
 /* As in a SecY, a frame points to a place that holds its key. */
@@ -166,7 +226,7 @@ void candidate_chill(const struct candidate *candidate, const struct workbench *
 {
 	for (unsigned int i = 0; i < MACSEC_BURST_MAX; i++) {
 		flush(bench->frames[i].data, bench->frames[i].length);
-		if (i >= bench->cell->scs || bench->cell->options->command != COMMAND_KERNELS)
+		if (bench->cell->options->command != COMMAND_KERNELS)
 			continue;
 		if (candidate->rival)
 			flush(bench->messages[i].state, candidate->rival->state_bytes);
@@ -200,6 +260,19 @@ static unsigned int sort_and_call(struct workbench *bench, unsigned int first, u
 	return failed;
 }
 
+static unsigned int call_secy(const struct candidate *candidate, struct workbench *bench,
+			      unsigned int first, unsigned int count, bool open)
+{
+	const unsigned int sealed =
+		bench->cell->encrypt ? MACSEC_OUT_ENCRYPTED : MACSEC_OUT_PROTECTED;
+	const uint64_t *passed = &bench->counters.frames[open ? MACSEC_IN_OK : sealed];
+	const uint64_t before = *passed;
+
+	(open ? macsec_verify : macsec_protect)(candidate->secy, bench->frames + first, count,
+						bench->scratch, &bench->counters);
+	return count - (*passed - before);
+}
+
 unsigned int candidate_run(const struct candidate *candidate, struct workbench *bench, bool open)
 {
 	const unsigned int burst = bench->cell->options->burst;
@@ -211,6 +284,8 @@ unsigned int candidate_run(const struct candidate *candidate, struct workbench *
 		if (candidate->rival)
 			failed += candidate->rival->run(candidate->rival, bench->messages + first,
 							count, open);
+		else if (open ? candidate->secy != NULL : seals_by_secy(candidate, bench))
+			failed += call_secy(candidate, bench, first, count, open);
 		else if (bench->cell->scs > 1)
 			failed += sort_and_call(bench, first, count, open);
 		else

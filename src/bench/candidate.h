@@ -1,4 +1,5 @@
-/* A kernel or a library's call with its keys, and the frames that all candidates work on. */
+/* A kernel, a SecY or a library's call with its keys, and the frames that all candidates work on.
+ */
 #ifndef MACSECD_BENCH_CANDIDATE_H
 #define MACSECD_BENCH_CANDIDATE_H
 
@@ -11,7 +12,8 @@ struct workbench {
 	const struct cell *cell;
 	struct macsec_scratch *scratch;
 	struct kernel_secret *secrets; /**< By SC. */
-	uint64_t frames_dealt;
+	uint64_t dice;                 /**< Picks each frame's SC. */
+	struct macsec_counters counters;
 	size_t stride;
 	uint8_t *buffers;
 	struct macsec_frame frames[MACSEC_BURST_MAX];
@@ -22,8 +24,11 @@ struct workbench {
 struct candidate {
 	const struct macsec_kernel *kernel; /**< One of these two. */
 	const struct rival *rival;
-	struct key **keys; /**< A kernel's, by SC. */
-	uint8_t *states;   /**< A rival's. */
+	struct key **keys;  /**< A kernel's, by SC. */
+	uint8_t *states;    /**< A rival's. */
+	uint32_t *last_pns; /**< By SC. */
+	/** If set, it does the work, and the keys only seal what it is to hear from several SCs. */
+	struct macsec_secy *secy;
 };
 
 /* Each destroy function also takes what is zeroed or half made. */
@@ -36,9 +41,16 @@ void candidate_destroy(struct candidate *candidate, const struct workbench *benc
 
 const char *candidate_name(const struct candidate *candidate);
 
-/** Makes the next frames, of the given clear lengths, for the SCs in turn. */
+/** Makes the next frames, of the given clear lengths, for the SCs in random order. */
 void candidate_lay_out(const struct candidate *candidate, struct workbench *bench,
 		       const uint16_t lengths[MACSEC_BURST_MAX]);
+
+/** The room that workbench_save() needs. */
+size_t workbench_saved_bytes(const struct workbench *bench);
+
+/** Copies the burst away, or back again. @return The end of the copy. */
+uint8_t *workbench_save(const struct workbench *bench, uint8_t *copy);
+const uint8_t *workbench_restore(struct workbench *bench, const uint8_t *copy);
 
 /** Flushes the frames from every cache, and for the command kernels their keys too. */
 void candidate_chill(const struct candidate *candidate, const struct workbench *bench);

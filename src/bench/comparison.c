@@ -2,14 +2,17 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "src/bench/candidate.h"
+#include "src/bench/gateway.h"
 #include "src/bench/timing.h"
 #include "src/common/clock.h"
 
 enum {
 	MIN_ROUNDS = 3,
 	FORGED_FRAME = 5,
+	FRAMES_PER_SC = 6, /* In a sample, so that the caches have settled by its second half. */
 	/* After a pause in AVX-512 code, an Ice Lake needs up to 100 us to regain its speed. */
 	WARM_UP_NS = 150000,
 };
@@ -22,7 +25,8 @@ struct entry {
 struct comparison {
 	const struct cell *cell;
 	struct workbench bench;
-	struct workbench others; /* For the frames of the SCs that a burst leaves out. */
+	size_t bursts; /* In a sample. */
+	uint8_t *tape; /* Those, between sealing and opening. */
 	struct rivals rivals;
 	uint64_t deadline_ms;
 	size_t rounds;
@@ -62,7 +66,9 @@ static bool round_trip(const struct candidate *candidate, struct workbench *benc
 {
 	for (size_t i = 0; i < MACSEC_BURST_MAX * bench->stride; i++)
 		bench->buffers[i] = (uint32_t)i * 0x9e3779b1 >> 24;
-	bench->frames_dealt = 240;
+	bench->dice = 1;
+	for (unsigned int sc = 0; sc < bench->cell->scs; sc++)
+		candidate->last_pns[sc] = 240;
 	candidate_lay_out(candidate, bench, lengths);
 
 	uint64_t plain = digest_frames(bench).bodies;
@@ -115,12 +121,29 @@ static bool check_output(struct comparison *comparison, struct fault *fault)
 	return good;
 }
 
+/* Puts each kernel, whose bytes have been checked, into a SecY that hears its own frames too. */
+static bool enter_secys(struct comparison *comparison, struct fault *fault)
+{
+	struct cell cell = *comparison->cell;
+
+	for (size_t i = 0; i < cell.kernel_count; i++) {
+		struct candidate *candidate = &comparison->entries[i].candidate;
+
+		cell.kernels[0] = candidate->kernel;
+		if (!(candidate->secy = gateway_secy(&cell, 0, 0, cell.scs)))
+			return fault_set(fault, "out of memory");
+	}
+	return true;
+}
+
 static bool enter_all(struct comparison *comparison, struct fault *fault)
 {
 	const struct cell *cell = comparison->cell;
 
+	comparison->bursts = roundup(FRAMES_PER_SC * cell->scs, 2 * SET_FRAMES) / MACSEC_BURST_MAX;
 	if (!workbench_create(&comparison->bench, cell) ||
-	    !workbench_create(&comparison->others, cell))
+	    !(comparison->tape =
+		      calloc(comparison->bursts, workbench_saved_bytes(&comparison->bench))))
 		return fault_set(fault, "out of memory");
 	rivals_find(&comparison->rivals, cell->suite, cell->encrypt);
 	for (size_t i = 0; i < cell->kernel_count; i++)
@@ -133,7 +156,8 @@ static bool enter_all(struct comparison *comparison, struct fault *fault)
 			return fault_set(fault, "%s: cannot set up the keys of %s",
 					 cell->suite->name,
 					 candidate_name(&comparison->entries[i].candidate));
-	return check_output(comparison, fault);
+	return check_output(comparison, fault) &&
+	       (cell->options->command != COMMAND_SECY || enter_secys(comparison, fault));
 }
 
 struct comparison *comparison_create(const struct cell *cell, struct fault *fault)
@@ -160,7 +184,7 @@ void comparison_destroy(struct comparison *comparison)
 	for (size_t i = 0; i < comparison->count; i++)
 		candidate_destroy(&comparison->entries[i].candidate, &comparison->bench);
 	workbench_destroy(&comparison->bench);
-	workbench_destroy(&comparison->others);
+	free(comparison->tape);
 	free(comparison);
 }
 
@@ -170,66 +194,62 @@ bool comparison_goes_on(const struct comparison *comparison)
 	       (comparison->rounds < MAX_ROUNDS && clock_ms() < comparison->deadline_ms);
 }
 
-/* Without this, opening would find the keys that sealing has just brought into the cache. */
-static void serve_other_scs(struct comparison *comparison, const struct candidate *candidate,
-			    const uint16_t *lengths)
+/* Adds the time for the workbench's burst to @p ns. @return false if a frame failed. */
+static bool time_burst(struct workbench *bench, const struct candidate *candidate, enum op op,
+		       double *ns)
 {
-	comparison->others.frames_dealt = comparison->bench.frames_dealt;
-	for (unsigned int i = 1; i < comparison->cell->scs / MACSEC_BURST_MAX; i++) {
-		candidate_lay_out(candidate, &comparison->others, lengths);
-		candidate_run(candidate, &comparison->others, false);
-	}
-}
+	if (bench->cell->options->cold)
+		candidate_chill(candidate, bench);
+	_mm_mfence();
 
-/* Adds the time for one burst to @p ns. @return false if a frame failed. */
-static bool time_burst(struct comparison *comparison, const struct candidate *candidate,
-		       const uint16_t *lengths, double ns[OP_COUNT])
-{
-	struct workbench *bench = &comparison->bench;
-	unsigned int failed = 0;
+	const uint64_t start = ticks_fenced();
+	const unsigned int failed = candidate_run(candidate, bench, op == OP_OPEN);
 
-	candidate_lay_out(candidate, bench, lengths);
-	for (enum op op = OP_SEAL; op < OP_COUNT; op++) {
-		if (bench->cell->options->cold)
-			candidate_chill(candidate, bench);
-		else if (op == OP_OPEN)
-			serve_other_scs(comparison, candidate, lengths);
-		_mm_mfence();
-
-		uint64_t start = ticks_fenced();
-
-		failed += candidate_run(candidate, bench, op == OP_OPEN);
-		ns[op] += timing_ns_between(start, ticks_fenced());
-	}
+	*ns += timing_ns_between(start, ticks_fenced());
 	return failed == 0;
 }
 
-/* Untimed bursts bring the candidate's code back into the caches, and wake the vector units. */
-static bool warm_up(struct comparison *comparison, const struct candidate *candidate)
+/*
+ * Seals all the bursts before it opens any, or opening would find the keys that sealing has just
+ * brought into the cache. Only the second half of each pass counts.
+ */
+static bool play(struct comparison *comparison, struct entry *entry)
 {
-	const uint64_t end = clock_ns() + WARM_UP_NS;
-	double ns[OP_COUNT] = {0};
+	const size_t half = comparison->bursts / 2;
+	struct workbench *bench = &comparison->bench;
+	const uint8_t *next = comparison->tape;
+	uint8_t *end = comparison->tape;
+	double ns[OP_COUNT][2] = {0};
 	uint16_t lengths[SET_FRAMES];
-	bool good;
+	bool good = true;
 
-	cell_deal(comparison->cell, lengths);
-	do
-		good = time_burst(comparison, candidate, lengths, ns);
-	while (good && clock_ns() < end);
+	for (size_t i = 0; i < comparison->bursts; i++) {
+		const size_t first = i * MACSEC_BURST_MAX % SET_FRAMES;
+
+		if (first == 0)
+			cell_deal(comparison->cell, lengths);
+		candidate_lay_out(&entry->candidate, bench, lengths + first);
+		good &= time_burst(bench, &entry->candidate, OP_SEAL, &ns[OP_SEAL][i / half]);
+		end = workbench_save(bench, end);
+	}
+	for (size_t i = 0; i < comparison->bursts; i++) {
+		next = workbench_restore(bench, next);
+		good &= time_burst(bench, &entry->candidate, OP_OPEN, &ns[OP_OPEN][i / half]);
+	}
+	for (enum op op = OP_SEAL; op < OP_COUNT; op++)
+		entry->ns[op][comparison->rounds] = ns[op][1] / (double)(half * MACSEC_BURST_MAX);
 	return good;
 }
 
+/* The last play counts. Those before it bring the code back, and wake the vector units. */
 static bool take_sample(struct comparison *comparison, struct entry *entry)
 {
-	double ns[OP_COUNT] = {0};
-	uint16_t lengths[SET_FRAMES];
-	bool good = warm_up(comparison, &entry->candidate);
+	const uint64_t end = clock_ns() + WARM_UP_NS;
+	bool good;
 
-	cell_deal(comparison->cell, lengths);
-	for (size_t first = 0; first < SET_FRAMES; first += MACSEC_BURST_MAX)
-		good &= time_burst(comparison, &entry->candidate, lengths + first, ns);
-	for (enum op op = OP_SEAL; op < OP_COUNT; op++)
-		entry->ns[op][comparison->rounds] = ns[op] / SET_FRAMES;
+	do
+		good = play(comparison, entry);
+	while (good && clock_ns() < end);
 	return good;
 }
 
@@ -252,8 +272,8 @@ double comparison_kernel_ns(struct comparison *comparison, size_t kernel, enum o
 void comparison_describe(struct comparison *comparison, json_t *row, enum op op,
 			 double ns_per_frame)
 {
-	json_t *all = json_object();
-	const char *best = NULL;
+	json_t *all = json_object(), *versions = json_object();
+	const struct rival *best = NULL;
 	double best_ns = NAN;
 
 	for (struct entry *each = comparison->entries;
@@ -264,15 +284,18 @@ void comparison_describe(struct comparison *comparison, json_t *row, enum op op,
 		if (!rival)
 			continue;
 		row_set_number(all, rival->name, ns);
+		json_object_set_new(versions, rival->name, json_string(rival->version));
 		if (!best || ns < best_ns) {
-			best = rival->name;
+			best = rival;
 			best_ns = ns;
 		}
 	}
 	row_set_speed(row, comparison->cell, ns_per_frame,
 		      fifth_percentile(comparison->cycle_ns, comparison->rounds));
-	json_object_set_new(row, "peer", best ? json_string(best) : json_null());
+	json_object_set_new(row, "peer", best ? json_string(best->name) : json_null());
+	json_object_set_new(row, "peer_version", best ? json_string(best->version) : json_null());
 	row_set_number(row, "peer_ns_per_frame", best_ns);
 	row_set_number(row, "ratio", best_ns / ns_per_frame);
 	json_object_set_new(row, "peers", all);
+	json_object_set_new(row, "peer_versions", versions);
 }

@@ -27,12 +27,6 @@ static bool add_sas(struct macsec_secy *secy, unsigned int sender, unsigned int 
 	return macsec_secy_add_tx_sa(secy, &params) == 0;
 }
 
-/* Only verified MPPDUs are unpacked, so the unprotected baseline goes without. */
-static bool encapsulates(const struct cell *cell)
-{
-	return cell->options->encapsulate && cell->suite;
-}
-
 struct macsec_secy *gateway_secy(const struct cell *cell, unsigned int sender,
 				 unsigned int first_peer, unsigned int peer_count)
 {
@@ -41,7 +35,8 @@ struct macsec_secy *gateway_secy(const struct cell *cell, unsigned int sender,
 		cell->suite ? cell->suite : macsec_suite_at(0), cell_sender(sender, &params));
 
 	settings.kernel = cell->kernels[0];
-	settings.max_frame_bytes = encapsulates(cell) ? ETH_FRAME_LEN : MACSEC_MAX_FRAME_BYTES;
+	settings.max_frame_bytes =
+		gateway_encapsulates(cell) ? ETH_FRAME_LEN : MACSEC_MAX_FRAME_BYTES;
 	settings.encrypt = cell->encrypt;
 	settings.protect = cell->suite != NULL;
 	settings.validate = cell->suite ? MACSEC_VALIDATE_STRICT : MACSEC_VALIDATE_NULL;
@@ -62,7 +57,7 @@ struct harness_plan gateway_plan(const struct cell *cell)
 	return (struct harness_plan){
 		.workers = cell->options->workers,
 		.longest_frame = cell_longest_bytes(cell),
-		.carrier.encapsulate = encapsulates(cell),
+		.carrier.encapsulate = gateway_encapsulates(cell),
 		.sleep = cell->options->sleep,
 		.offload = cell->options->offload,
 	};
@@ -148,7 +143,7 @@ json_t *trial_row(const struct trial *trial, const struct cell *cell, const char
 			       cell->options->workers, "shared_workers", trial->shared_workers,
 			       "idle", cell->options->sleep ? "sleep" : "poll", "offered_frames",
 			       (json_int_t)outcome->offered, "lost_frames", (json_int_t)lost));
-	json_object_set_new(row, "encapsulate", json_boolean(encapsulates(cell)));
+	json_object_set_new(row, "encapsulate", json_boolean(gateway_encapsulates(cell)));
 	row_set_number(row, "offered_mbps", trial->mbps > 0 ? trial->mbps : NAN);
 	row_set_number(row, "carried_mbps", trial_carried_mbps(trial));
 	row_set_number(row, "carried_mpps", (double)outcome->delivered / outcome->seconds / 1e6);

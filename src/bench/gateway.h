@@ -12,6 +12,12 @@
 struct macsec_secy *gateway_secy(const struct cell *cell, unsigned int sender,
 				 unsigned int first_peer, unsigned int peer_count);
 
+/** Only verified MPPDUs are unpacked, so the unprotected baseline goes without. */
+static inline bool gateway_encapsulates(const struct cell *cell)
+{
+	return cell->options->encapsulate && cell->suite;
+}
+
 /** A plan without SecYs. */
 struct harness_plan gateway_plan(const struct cell *cell);
 

@@ -1,4 +1,4 @@
-/* macsec-bench kernels: the cipher alone, beside the libraries. */
+/* macsec-bench kernels and secy: the cipher alone, or inside a SecY, beside the libraries. */
 #include "ciphers/key.h"
 #include "ciphers/secret.h"
 #include "src/bench/bench.h"
@@ -23,6 +23,9 @@ static void add_row(struct report *report, const struct cell *cell, struct compa
 static bool measure(const struct cell *cell, struct report *report, struct fault *fault)
 {
 	struct comparison *comparison = comparison_create(cell, fault);
+	/* A SecY sends as one SC, however many it hears. */
+	const enum op first_op =
+		cell->options->command == COMMAND_SECY && cell->scs > 1 ? OP_OPEN : OP_SEAL;
 	bool good = true;
 
 	if (!comparison)
@@ -30,30 +33,39 @@ static bool measure(const struct cell *cell, struct report *report, struct fault
 	while (good && comparison_goes_on(comparison))
 		good = comparison_round(comparison, fault);
 	for (size_t i = 0; good && i < cell->kernel_count; i++)
-		for (enum op op = OP_SEAL; op < OP_COUNT; op++)
+		for (enum op op = first_op; op < OP_COUNT; op++)
 			add_row(report, cell, comparison, i, op);
 	comparison_destroy(comparison);
 	return good;
 }
 
+static const struct column columns[] = {
+	{"scs", "SCs", 4, 0},
+	{"op", "op", -4, 0},
+	{"ns_per_frame", "ns", 8, 1},
+	{"cycles_per_frame", "cycles", 6, 0},
+	{"cycles_per_byte", "cyc/B", 6, 2},
+	{"mpps", "Mpps", 6, 2},
+	{"gbps", "Gb/s", 6, 1},
+	{"state_bytes", "B/SA", 5, 0},
+	{"ratio", "ratio", 5, 2},
+	{"peer_ns_per_frame", "peer ns", 8, 1},
+	{"peer_version", "version", -7, 0},
+	{"peer", "peer", 0, 0},
+	{0},
+};
+
 const struct benchmark kernels_benchmark = {
-	.columns =
-		(const struct column[]){
-			{"scs", "SCs", 4, 0},
-			{"op", "op", -4, 0},
-			{"ns_per_frame", "ns", 8, 1},
-			{"cycles_per_frame", "cycles", 6, 0},
-			{"cycles_per_byte", "cyc/B", 6, 2},
-			{"mpps", "Mpps", 6, 2},
-			{"gbps", "Gb/s", 6, 1},
-			{"state_bytes", "B/SA", 5, 0},
-			{"ratio", "ratio", 5, 2},
-			{"peer_ns_per_frame", "peer ns", 8, 1},
-			{"peer", "peer", 0, 0},
-			{0},
-		},
-	.note = "Per frame on one core: the 5th percentile of samples taken in turn. The ratio is "
-		"the\n"
-		"fastest library's time over the kernel's.",
+	.columns = columns,
+	.note = "Per frame on one core: the 5th percentile of samples taken in turn.\n"
+		"The ratio is the fastest library's time over the kernel's.",
+	.measure = measure,
+};
+
+const struct benchmark secy_benchmark = {
+	.columns = columns,
+	.note = "Per frame on one core: the 5th percentile of samples taken in turn.\n"
+		"The ratio is the time of the fastest library's bare call over that of\n"
+		"macsec_protect or macsec_verify, with SecTAG, replay check and counters.",
 	.measure = measure,
 };

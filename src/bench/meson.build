@@ -2,9 +2,9 @@ bench_needs = [harness_dep, jansson, libm, cc.find_library('dl', required: false
 bench_dep = declare_dependency(
   link_with: static_library(
     'bench',
-    'candidate.c', 'cell.c', 'comparison.c', 'gateway.c', 'kernels.c', 'latency.c', 'load.c',
-    'options.c', 'pipeline.c', 'report.c', 'rival_ipsec_mb.c', 'rival_openssl.c', 'rival_sodium.c',
-    'rivals.c', 'shape.c', 'timing.c',
+    'candidate.c', 'cell.c', 'comparison.c', 'forward.c', 'gateway.c', 'kernels.c', 'latency.c',
+    'load.c', 'options.c', 'pipeline.c', 'report.c', 'rival_ipsec_mb.c', 'rival_openssl.c',
+    'rival_sodium.c', 'rivals.c', 'shape.c', 'timing.c',
     dependencies: bench_needs,
   ),
   dependencies: bench_needs,

@@ -13,27 +13,33 @@ const char options_usage[] =
 	"Usage: macsec-bench COMMAND [OPTION]...\n"
 	"\n"
 	"  kernels    time each cipher kernel beside the libraries' bare calls\n"
+	"  secy       time macsec_protect and macsec_verify beside those calls\n"
 	"  pipeline   time the daemon's worker loop over in-memory ports\n"
+	"  forward    time the daemon's workers between DPDK devices, beside a bare forwarder\n"
 	"  latency    time frames through a pair of gateways, idle and under load\n"
 	"  load       compare offered with carried load, and find the loss-free rate\n"
 	"  shape      offer a link twice its rate, and time the express frames\n"
 	"\n"
 	"A LIST has commas. In a list of numbers, FIRST:LAST[:STEP] is a sweep.\n"
 	"\n"
-	"  --cipher LIST   suites, or all; except for kernels, none is the unprotected baseline\n"
-	"                  (default: all; for the last three gcm-aes-128, and for load also none)\n"
+	"  --cipher LIST   suites, or all; from pipeline on, none is the unprotected baseline\n"
+	"                  (default: all; for the last four gcm-aes-128, and for load also none)\n"
 	"  --size LIST     clear frames in bytes without FCS, or imix (7:4:1 of 60, 590, 1514)\n"
 	"  --mode MODE     encrypt (default, where the suite can), integrity or both\n"
 	"  --kernel NAME   a kernel from `macsecctl ciphers`, auto (default) or all\n"
-	"  --workers N     workers of a gateway (default 1; kernels always runs on one core)\n"
+	"  --workers N     workers of a gateway (default 1; kernels and secy run on one core)\n"
 	"  --sodium PATH   load a newer libsodium as a peer; from 1.0.19 on it has AEGIS\n"
-	"  --scs LIST      kernels, pipeline: interleave the frames of this many SCs (default 1)\n"
+	"  --ipsec-mb PATH load a newer intel-ipsec-mb as a peer for AES-GCM\n"
+	"  --scs LIST      kernels, secy, pipeline: frames of this many SCs, in random order\n"
+	"  --links LIST    forward: frames of this many VLANs' links, in random order\n"
 	"  --offload DEV   pipeline: give every frame to this DPDK crypto device (AES-GCM only)\n"
-	"  --burst N       kernels: frames in one call, 1 to 32 (default 32)\n"
-	"  --cold          kernels, pipeline: frames (and for kernels, keys) start in no cache\n"
+	"  --burst N       kernels, secy: frames in one call, 1 to 32 (default 32)\n"
+	"  --cold          kernels, secy, pipeline: frames (for kernels, keys too) start in no "
+	"cache\n"
 	"  --idle MODE     latency, shape: idle workers poll (default) or sleep\n"
 	"  --rate LIST     latency, load: offered Mb/s of clear frames; shape: the link's rate\n"
-	"  --encapsulate   load, shape: pack frames into MPPDUs, for a carrier MTU of 1500\n"
+	"  --encapsulate   forward, load, shape: pack frames into MPPDUs, for a carrier MTU of "
+	"1500\n"
 	"  --time MS       how long one measurement may take (250; latency 1000; shape 2000)\n"
 	"  --quick         the same as --time 30\n"
 	"  --json          print JSON instead of a table\n"
@@ -43,8 +49,10 @@ const char options_usage[] =
 	"line.\n";
 
 enum {
-	ANY_COMMAND =
-		COMMAND_KERNELS | COMMAND_PIPELINE | COMMAND_LATENCY | COMMAND_LOAD | COMMAND_SHAPE,
+	WITHOUT_WORKERS = COMMAND_KERNELS | COMMAND_SECY,
+	ANY_COMMAND = WITHOUT_WORKERS | COMMAND_PIPELINE | COMMAND_FORWARD | COMMAND_LATENCY |
+		      COMMAND_LOAD | COMMAND_SHAPE,
+	MAX_VLAN = 4094,
 	SHORTEST_FOR_KERNELS = 14,
 	SHORTEST = 60,
 	LONGEST = CONFIG_MAX_MTU + 14,
@@ -66,7 +74,9 @@ static const struct {
 	const char *ciphers, *sizes, *rates;
 } commands[] = {
 	{"kernels", COMMAND_KERNELS, 250, "all", "60,124,252,508,1020,1514,9000,imix", NULL},
+	{"secy", COMMAND_SECY, 250, "all", "60,1514,imix", NULL},
 	{"pipeline", COMMAND_PIPELINE, 250, "all", "60,1514,imix", NULL},
+	{"forward", COMMAND_FORWARD, 250, "gcm-aes-128", "60,1514,imix", NULL},
 	{"latency", COMMAND_LATENCY, 1000, "gcm-aes-128", "60,1514", "1000"},
 	{"load", COMMAND_LOAD, 250, "none,gcm-aes-128", "64,512,1500",
 	 "50,100,250,500,1000,2500,5000,10000"},
@@ -83,13 +93,15 @@ static const struct {
 	{{"kernel", required_argument, NULL, 'k'}, ANY_COMMAND},
 	{{"workers", required_argument, NULL, 'w'}, ANY_COMMAND},
 	{{"sodium", required_argument, NULL, 'S'}, ANY_COMMAND},
-	{{"scs", required_argument, NULL, 'n'}, COMMAND_KERNELS | COMMAND_PIPELINE},
+	{{"ipsec-mb", required_argument, NULL, 'I'}, ANY_COMMAND},
+	{{"scs", required_argument, NULL, 'n'}, WITHOUT_WORKERS | COMMAND_PIPELINE},
+	{{"links", required_argument, NULL, 'l'}, COMMAND_FORWARD},
 	{{"offload", required_argument, NULL, 'o'}, COMMAND_PIPELINE},
-	{{"burst", required_argument, NULL, 'b'}, COMMAND_KERNELS},
-	{{"cold", no_argument, NULL, 'C'}, COMMAND_KERNELS | COMMAND_PIPELINE},
+	{{"burst", required_argument, NULL, 'b'}, WITHOUT_WORKERS},
+	{{"cold", no_argument, NULL, 'C'}, WITHOUT_WORKERS | COMMAND_PIPELINE},
 	{{"idle", required_argument, NULL, 'i'}, COMMAND_LATENCY | COMMAND_SHAPE},
 	{{"rate", required_argument, NULL, 'r'}, COMMAND_LATENCY | COMMAND_LOAD | COMMAND_SHAPE},
-	{{"encapsulate", no_argument, NULL, 'e'}, COMMAND_LOAD | COMMAND_SHAPE},
+	{{"encapsulate", no_argument, NULL, 'e'}, COMMAND_FORWARD | COMMAND_LOAD | COMMAND_SHAPE},
 	{{"time", required_argument, NULL, 't'}, ANY_COMMAND},
 	{{"quick", no_argument, NULL, 'q'}, ANY_COMMAND},
 	{{"json", no_argument, NULL, 'j'}, ANY_COMMAND},
@@ -156,7 +168,7 @@ static bool parse_cipher(struct options *options, const char *name, struct fault
 				return false;
 		return true;
 	}
-	if (suite || (strcasecmp(name, "none") == 0 && options->command != COMMAND_KERNELS))
+	if (suite || (strcasecmp(name, "none") == 0 && !(options->command & WITHOUT_WORKERS)))
 		return append_suite(options, suite, fault);
 	return fault_set(
 		fault, "--cipher: no suite is called \"%s\"; `macsecctl ciphers` lists them", name);
@@ -171,6 +183,9 @@ static bool parse_item(struct options *options, int flag, char *item, struct fau
 		return parse_cipher(options, item, fault);
 	if (flag == 'n')
 		return parse_sweep(item, (struct range){"scs", 1, MAX_SCS}, &options->scs, fault);
+	if (flag == 'l')
+		return parse_sweep(item, (struct range){"links", 0, MAX_VLAN}, &options->links,
+				   fault);
 	if (flag == 'r')
 		return parse_sweep(item, (struct range){"rate", 1, MAX_RATE}, &options->rates,
 				   fault);
@@ -220,6 +235,9 @@ static bool parse_flag(struct options *options, int flag, char *value, struct fa
 		return true;
 	case 'S':
 		options->sodium = value;
+		return true;
+	case 'I':
+		options->ipsec_mb = value;
 		return true;
 	case 'o':
 		options->offload = value;
@@ -274,11 +292,8 @@ static bool check_offload(const struct options *options, struct fault *fault)
 
 bool options_parse(struct options *options, int argc, char **argv, struct fault *fault)
 {
-	*options = (struct options){.kernel = "auto",
-				    .workers = 1,
-				    .burst = MACSEC_BURST_MAX,
-
-				    .encrypted = true};
+	*options = (struct options){
+		.kernel = "auto", .workers = 1, .burst = MACSEC_BURST_MAX, .encrypted = true};
 	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(commands); i++) {
 		if (strcmp(argv[1], commands[i].name) != 0)
 			continue;
@@ -293,11 +308,12 @@ bool options_parse(struct options *options, int argc, char **argv, struct fault 
 		       (options->sizes.count ||
 			parse_list(options, 's', commands[i].sizes, fault)) &&
 		       (options->scs.count || append(&options->scs, 1, fault)) &&
+		       (options->links.count || append(&options->links, 0, fault)) &&
 		       (options->rates.count || !commands[i].rates ||
 			parse_list(options, 'r', commands[i].rates, fault));
 	}
 	return parse_flags(options, argc, argv, fault) &&
 	       (options->help || options->version ||
-		fault_set(fault,
-			  "begin with a command: kernels, pipeline, latency, load or shape"));
+		fault_set(fault, "begin with a command: kernels, secy, pipeline, forward, latency, "
+				 "load or shape"));
 }

@@ -18,6 +18,8 @@ enum command {
 	COMMAND_LATENCY = 1 << 2,
 	COMMAND_LOAD = 1 << 3,
 	COMMAND_SHAPE = 1 << 4,
+	COMMAND_SECY = 1 << 5,
+	COMMAND_FORWARD = 1 << 6,
 };
 
 struct number_list {
@@ -31,9 +33,11 @@ struct options {
 	const struct macsec_suite *suites[MAX_SUITES]; /**< NULL is the unprotected baseline. */
 	struct number_list sizes;
 	struct number_list scs;
+	struct number_list links;
 	struct number_list rates; /**< Mb/s of clear frames; for shape, of the wire. */
 	const char *kernel;       /**< A name, "auto" or "all". */
 	const char *sodium;       /**< NULL, or the path of another libsodium. */
+	const char *ipsec_mb;     /**< Likewise. */
 	char *offload;            /**< NULL, or a crypto device as in a site file. */
 	unsigned int workers;
 	unsigned int burst;

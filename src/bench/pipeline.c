@@ -32,7 +32,6 @@ struct pipeline {
 	struct macsec_secy **far_ends; /* One for each SC. The first also hears the gateway. */
 	struct macsec_scratch *scratch;
 	struct macsec_counters counters;
-	uint64_t frames_sent;
 	size_t passes; /* In a round. */
 	size_t batches;
 	struct samples samples[OP_COUNT];
@@ -74,8 +73,8 @@ static void protect_frames(struct pipeline *pipeline, struct harness_batch *batc
 	unsigned int scs = pipeline->cell->scs, step = scs == 1 ? batch->count : 1;
 
 	for (unsigned int i = 0; i < batch->count; i += step)
-		macsec_protect(pipeline->far_ends[pipeline->frames_sent++ % scs], batch->frames + i,
-			       step, pipeline->scratch, &pipeline->counters);
+		macsec_protect(pipeline->far_ends[random() % scs], batch->frames + i, step,
+			       pipeline->scratch, &pipeline->counters);
 }
 
 static size_t passes_left(const struct pipeline *pipeline, size_t batch_index)
@@ -134,7 +133,7 @@ static size_t warming_frames(const struct cell *cell)
 {
 	const double waking_bytes = 200000;
 
-	return MAX(cell->scs, (size_t)(waking_bytes / cell_mean_bytes(cell)));
+	return MAX(3 * (size_t)cell->scs, (size_t)(waking_bytes / cell_mean_bytes(cell)));
 }
 
 static void add_row(struct pipeline *pipeline, struct report *report, enum op op)
@@ -231,6 +230,7 @@ const struct benchmark pipeline_benchmark = {
 			{"serial_cap_mpps", "cap Mpps", 8, 0},
 			{"ratio", "ratio", 5, 2},
 			{"peer_ns_per_frame", "peer ns", 8, 1},
+			{"peer_version", "version", -7, 0},
 			{"peer", "peer", 0, 0},
 			{0},
 		},

@@ -7,7 +7,7 @@
 #include "src/common/fault.h"
 
 enum {
-	MAX_RIVALS = 12,
+	MAX_RIVALS = 20,
 	MAC_NONCE_BYTES = 16,
 	AEAD_IV_BYTES = 12,
 };
@@ -38,6 +38,7 @@ struct message {
 
 struct rival {
 	char name[48];
+	const char *version; /**< Of its library. */
 	enum algorithm algorithm;
 	bool own_tag; /**< Its ciphertext is the suite's, but not its tag. */
 	size_t state_bytes;
@@ -48,7 +49,8 @@ struct rival {
 	unsigned int (*run)(const struct rival *rival, struct message *messages, unsigned int count,
 			    bool open);
 	void *library;
-	void *functions[3];
+	void *functions[4];
+	uint32_t sessions[2][2]; /**< What ipsec-mb's burst jobs need, for sealing and opening. */
 };
 
 struct rivals {
@@ -56,8 +58,8 @@ struct rivals {
 	struct rival list[MAX_RIVALS];
 };
 
-/** Call it once. @p sodium_path, if not NULL, adds a second libsodium. */
-bool rivals_load(const char *sodium_path, struct fault *fault);
+/** Call it once. Each path that is not NULL adds a second version of that library. */
+bool rivals_load(const char *sodium_path, const char *ipsec_mb_path, struct fault *fault);
 
 /** @p encrypt tells whether the messages will have any text. */
 void rivals_find(struct rivals *rivals, const struct macsec_suite *suite, bool encrypt);
@@ -67,6 +69,8 @@ void rivals_find(struct rivals *rivals, const struct macsec_suite *suite, bool e
 void rivals_add(struct rivals *rivals, const char *library, const char *variant,
 		struct rival rival);
 void rivals_add_ipsec_mb(struct rivals *rivals, enum algorithm algorithm, bool encrypt);
+void rivals_add_ipsec_mb_by_name(struct rivals *rivals, enum algorithm algorithm, void *library,
+				 bool encrypt);
 void rivals_add_openssl(struct rivals *rivals, enum algorithm algorithm);
 void rivals_add_sodium(struct rivals *rivals, enum algorithm algorithm, void *library,
 		       bool encrypt);

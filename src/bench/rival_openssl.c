@@ -116,5 +116,6 @@ void rivals_add_openssl(struct rivals *rivals, enum algorithm algorithm)
 	rival.expand = names[algorithm].mac ? expand_mac : expand_cipher;
 	rival.release = names[algorithm].mac ? release_mac : release_cipher;
 	rival.state_bytes = sizeof(struct mac_state);
-	rivals_add(rivals, "openssl", OpenSSL_version(OPENSSL_VERSION_STRING), rival);
+	rival.version = OpenSSL_version(OPENSSL_VERSION_STRING);
+	rivals_add(rivals, "openssl", rival.version, rival);
 }

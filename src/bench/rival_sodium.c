@@ -151,7 +151,7 @@ static const struct {
 
 static bool look_up(struct rival *rival, const char *const names[], void *library)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(rival->functions); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(calls->names); i++)
 		if (names[i] && !(rival->functions[i] = dlsym(library, names[i])))
 			return false;
 	return true;
@@ -169,7 +169,8 @@ void rivals_add_sodium(struct rivals *rivals, enum algorithm algorithm, void *li
 		struct rival rival = calls[i].rival;
 
 		rival.state_bytes = STATE_BYTES;
+		rival.version = version();
 		if (rival.algorithm == algorithm && look_up(&rival, calls[i].names, library))
-			rivals_add(rivals, "libsodium", version(), rival);
+			rivals_add(rivals, "libsodium", rival.version, rival);
 	}
 }

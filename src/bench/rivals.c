@@ -27,24 +27,42 @@ static const struct {
 	{&suite_hmac_sha_512, HMAC_SHA_512},
 };
 
-static void *other_sodium;
+static void *other_sodium, *other_ipsec_mb;
 
-bool rivals_load(const char *sodium_path, struct fault *fault)
+/* DEEPBIND keeps a library's inner calls out of the version that this program is linked with. */
+static void *load(const char *option, const char *path, struct fault *fault)
 {
-	if (sodium_init() < 0)
-		return fault_set(fault, "libsodium does not start");
-	if (!sodium_path)
-		return true;
-	/* DEEPBIND keeps its inner calls out of the libsodium that this program is linked with. */
-	other_sodium = dlopen(sodium_path, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
-	if (!other_sodium)
-		return fault_set(fault, "--sodium: %s", dlerror());
+	void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+
+	if (!library)
+		fault_set(fault, "%s: %s", option, dlerror());
+	return library;
+}
+
+static bool load_sodium(const char *path, struct fault *fault)
+{
+	if (!(other_sodium = load("--sodium", path, fault)))
+		return false;
 
 	typeof(sodium_init) *start = dlsym(other_sodium, "sodium_init");
 
-	if (!start || !dlsym(other_sodium, "sodium_version_string") || start() < 0)
-		return fault_set(fault, "--sodium: %s is not a usable libsodium", sodium_path);
-	return true;
+	return (start && dlsym(other_sodium, "sodium_version_string") && start() >= 0) ||
+	       fault_set(fault, "--sodium: %s is not a usable libsodium", path);
+}
+
+static bool load_ipsec_mb(const char *path, struct fault *fault)
+{
+	return (other_ipsec_mb = load("--ipsec-mb", path, fault)) &&
+	       (dlsym(other_ipsec_mb, "imb_get_version_str") ||
+		fault_set(fault, "--ipsec-mb: %s is not intel-ipsec-mb", path));
+}
+
+bool rivals_load(const char *sodium_path, const char *ipsec_mb_path, struct fault *fault)
+{
+	if (sodium_init() < 0)
+		return fault_set(fault, "libsodium does not start");
+	return (!sodium_path || load_sodium(sodium_path, fault)) &&
+	       (!ipsec_mb_path || load_ipsec_mb(ipsec_mb_path, fault));
 }
 
 void rivals_add(struct rivals *rivals, const char *library, const char *variant, struct rival rival)
@@ -63,6 +81,9 @@ void rivals_find(struct rivals *rivals, const struct macsec_suite *suite, bool e
 		if (algorithms[i].suite != suite)
 			continue;
 		rivals_add_ipsec_mb(rivals, algorithms[i].algorithm, encrypt);
+		if (other_ipsec_mb)
+			rivals_add_ipsec_mb_by_name(rivals, algorithms[i].algorithm, other_ipsec_mb,
+						    encrypt);
 		rivals_add_openssl(rivals, algorithms[i].algorithm);
 		rivals_add_sodium(rivals, algorithms[i].algorithm, RTLD_DEFAULT, encrypt);
 		if (other_sodium)

@@ -13,6 +13,10 @@
 static const struct benchmark *benchmark_for(enum command command)
 {
 	switch (command) {
+	case COMMAND_SECY:
+		return &secy_benchmark;
+	case COMMAND_FORWARD:
+		return &forward_benchmark;
 	case COMMAND_PIPELINE:
 		return &pipeline_benchmark;
 	case COMMAND_LATENCY:
@@ -51,7 +55,8 @@ static int run(const struct benchmark *benchmark, const struct cell *cells, size
 	};
 	struct fault fault;
 	bool good = !benchmark->runs_workers ||
-		    harness_start_eal(cells->options->workers, cells->options->offload, &fault);
+		    harness_start_eal(cells->options->workers, cells->options->offload,
+				      benchmark == &forward_benchmark, &fault);
 
 	timing_calibrate();
 	for (size_t i = 0; good && i < count; i++) {
@@ -79,7 +84,8 @@ int main(int argc, char **argv)
 		fputs(options.help ? options_usage : "macsec-bench " MACSECD_VERSION "\n", stdout);
 		return EXIT_SUCCESS;
 	}
-	if (!rivals_load(options.sodium, &fault) || !(cells = cells_list(&options, &count, &fault)))
+	if (!rivals_load(options.sodium, options.ipsec_mb, &fault) ||
+	    !(cells = cells_list(&options, &count, &fault)))
 		errx(EXIT_USAGE, "%s", fault.text);
 
 	int status = run(benchmark_for(options.command), cells, count);

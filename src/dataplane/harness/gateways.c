@@ -73,7 +73,7 @@ static void describe_site(struct site *site, size_t links, uint32_t mtu)
 					     .mtu = mtu};
 }
 
-bool harness_start_eal(unsigned int workers, char *offload, struct fault *fault)
+bool harness_start_eal(unsigned int workers, char *offload, bool devices, struct fault *fault)
 {
 	static char *arguments[] = {"--no-telemetry"};
 	struct site site;
@@ -81,6 +81,8 @@ bool harness_start_eal(unsigned int workers, char *offload, struct fault *fault)
 	for (size_t i = 0; i < sizeof(filler); i++)
 		filler[i] = i % 251;
 	describe_site(&site, 2, CONFIG_MAX_MTU);
+	for (size_t i = 0; devices && i < site.config.port_count; i++)
+		site.ports[i].kind = PORT_VDEV;
 	site.config.worker_count = 2 * (size_t)workers;
 	site.links[0].offload_device = offload;
 	site.config.eal = arguments;
@@ -97,6 +99,54 @@ static unsigned int next_cpu(const cpu_set_t *cpus, unsigned int *cursor)
 	return *cursor;
 }
 
+static bool usable_cpus(cpu_set_t *cpus, struct fault *fault)
+{
+	return sched_getaffinity(0, sizeof(*cpus), cpus) == 0 ||
+	       fault_set(fault, "cannot tell which CPUs to use: %s", strerror(errno));
+}
+
+bool harness_place_workers(struct config *config, unsigned int workers, unsigned int *cursor,
+			   struct fault *fault)
+{
+	cpu_set_t cpus;
+
+	if (!usable_cpus(&cpus, fault))
+		return false;
+	config->worker_count = workers;
+	for (size_t i = 0; i < workers; i++)
+		config->workers[i] = next_cpu(&cpus, cursor);
+	return true;
+}
+
+bool harness_add_link(struct dataplane *dataplane, struct link_ports *ports,
+		      struct macsec_secy *secy, uint32_t mtu, struct carrier_config carrier)
+{
+	struct link_policy *policy;
+
+	ports->link = dataplane_link_create(dataplane, NULL);
+	if (!ports->link || !(policy = calloc(1, sizeof(*policy))))
+		return false;
+	policy->secy = secy;
+	policy->mtu = mtu;
+	policy->carrier = carrier;
+	if (!dataplane_equip(ports->link, policy, &ports->secure)) {
+		free(policy);
+		return false;
+	}
+	dataplane_connect(ports);
+	dataplane_publish(ports->link, policy);
+	return true;
+}
+
+bool harness_wire(struct dataplane *dataplane, const struct link_ports *links, size_t count)
+{
+	struct wiring *wiring = wiring_create(links, count);
+
+	if (wiring)
+		dataplane_rewire(dataplane, wiring);
+	return wiring;
+}
+
 static struct port_handle *open_port(struct dataplane *dataplane, const struct port_config *config,
 				     struct port **port, struct fault *fault)
 {
@@ -109,7 +159,6 @@ static bool add_gateway(struct harness *harness, size_t gateway, struct dataplan
 			const struct site *site, struct fault *fault)
 {
 	struct link_ports *link = &harness->links[gateway];
-	struct link_policy *policy;
 
 	for (enum harness_side side = HARNESS_CLEAR; side < HARNESS_SIDES; side++) {
 		struct port_handle **handle =
@@ -120,24 +169,15 @@ static bool add_gateway(struct harness *harness, size_t gateway, struct dataplan
 		if (!*handle)
 			return false;
 	}
-	link->link = dataplane_link_create(dataplane, NULL);
-	if (!link->link || !(policy = calloc(1, sizeof(*policy))))
+	if (!harness_add_link(dataplane, link, harness->plan.secys[gateway], site->links[0].mtu,
+			      harness->plan.carrier))
 		return false;
-	policy->secy = harness->plan.secys[gateway];
-	policy->mtu = site->links[0].mtu;
-	policy->carrier = harness->plan.carrier;
-	if (!dataplane_equip(link->link, policy, &link->secure)) {
-		free(policy);
-		return false;
-	}
-	dataplane_connect(link);
-	dataplane_publish(link->link, policy);
 	if (!harness->plan.offload)
 		return true;
 
 	struct offload_device *device = offload_open(dataplane, &site->links[0], fault);
 
-	return device && (offload_load(device, 0, policy) ||
+	return device && (offload_load(device, 0, link->link->latest) ||
 			  fault_set(fault, "%s has no room for the keys", harness->plan.offload));
 }
 
@@ -168,9 +208,8 @@ static bool build(struct harness *harness, struct fault *fault)
 	struct site site;
 	cpu_set_t cpus;
 
-	if (sched_getaffinity(0, sizeof(cpus), &cpus) != 0)
-		return fault_set(fault, "cannot tell which CPUs to use: %s", strerror(errno));
-
+	if (!usable_cpus(&cpus, fault))
+		return false;
 	harness->cpu_for_each = (size_t)CPU_COUNT(&cpus) >= harness->gateway_count * plan->workers;
 
 	size_t links = harness->cpu_for_each ? 1 : harness->gateway_count;
@@ -179,11 +218,11 @@ static bool build(struct harness *harness, struct fault *fault)
 	site.links[0].offload_device = plan->offload;
 	site.links[0].secy = *secy_settings(plan->secys[0]);
 	site.config.idle_sleep = plan->sleep;
-	/* The scheduler finds a lone worker the quietest CPU. */
-	site.config.worker_count = harness->gateway_count * plan->workers > 1 ? plan->workers : 0;
 	for (size_t gateway = 0; gateway < harness->gateway_count; gateway += links) {
-		for (size_t i = 0; i < site.config.worker_count; i++)
-			site.config.workers[i] = next_cpu(&cpus, &cursor);
+		/* The scheduler finds a lone worker the quietest CPU. */
+		if (harness->gateway_count * plan->workers > 1 &&
+		    !harness_place_workers(&site.config, plan->workers, &cursor, fault))
+			return false;
 
 		struct dataplane *dataplane = dataplane_create(&site.config, fault);
 
@@ -194,12 +233,8 @@ static bool build(struct harness *harness, struct fault *fault)
 		for (size_t i = gateway; i < gateway + links; i++)
 			if (!add_gateway(harness, i, dataplane, &site, fault))
 				return false;
-
-		struct wiring *wiring = wiring_create(&harness->links[gateway], links);
-
-		if (!wiring)
+		if (!harness_wire(dataplane, &harness->links[gateway], links))
 			return false;
-		dataplane_rewire(dataplane, wiring);
 	}
 	return true;
 }

@@ -34,8 +34,11 @@ struct harness_plan {
 
 struct harness;
 
-/** Starts EAL, once in a process, for harnesses of up to @p workers. Undo it with eal_stop(). */
-bool harness_start_eal(unsigned int workers, char *offload, struct fault *fault);
+/**
+ * Starts EAL, once in a process, for harnesses of up to @p workers, or with @p devices for trunks.
+ * Undo it with eal_stop().
+ */
+bool harness_start_eal(unsigned int workers, char *offload, bool devices, struct fault *fault);
 
 struct harness *harness_create(const struct harness_plan *plan, struct fault *fault);
 

@@ -23,6 +23,17 @@ struct harness {
 	sem_t finished; /**< A worker posts it when a run has no more frames to offer. */
 };
 
+/** Gives @p config a CPU for each worker. @p cursor starts at 0, and goes on to the next site. */
+bool harness_place_workers(struct config *config, unsigned int workers, unsigned int *cursor,
+			   struct fault *fault);
+
+/** Makes ports->link, and connects it. Its policy takes @p secy only if this succeeds. */
+bool harness_add_link(struct dataplane *dataplane, struct link_ports *ports,
+		      struct macsec_secy *secy, uint32_t mtu, struct carrier_config carrier);
+
+/** Puts a data plane's links to work. Like the last, it fails only if memory is short. */
+bool harness_wire(struct dataplane *dataplane, const struct link_ports *links, size_t count);
+
 /** Starts the workers, or none of them. */
 bool harness_start(struct harness *harness, struct fault *fault);
 

@@ -475,7 +475,7 @@ int main(void)
 	};
 	struct fault fault;
 
-	if (!harness_start_eal(1, NULL, &fault)) {
+	if (!harness_start_eal(1, NULL, false, &fault)) {
 		print_error("%s\n", fault.text);
 		return 1;
 	}

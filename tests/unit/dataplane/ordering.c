@@ -118,7 +118,7 @@ int main(void)
 	};
 	struct fault fault;
 
-	if (!harness_start_eal(MOST_WORKERS, NULL, &fault)) {
+	if (!harness_start_eal(MOST_WORKERS, NULL, false, &fault)) {
 		print_error("%s\n", fault.text);
 		return 1;
 	}

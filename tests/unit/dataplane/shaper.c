@@ -269,7 +269,7 @@ int main(void)
 	};
 	struct fault fault;
 
-	if (!harness_start_eal(1, NULL, &fault))
+	if (!harness_start_eal(1, NULL, false, &fault))
 		return 1;
 
 	const int failed = cmocka_run_group_tests(tests, NULL, NULL);
