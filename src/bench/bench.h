@@ -4,6 +4,8 @@
 
 #include "src/bench/report.h"
 
+#define MEDIAN_NOTE "\nThe median is that of the same ratio in each round, which noise moves less."
+
 struct benchmark {
 	const struct column *columns;
 	const char *note;

@@ -264,38 +264,41 @@ bool comparison_round(struct comparison *comparison, struct fault *fault)
 	return true;
 }
 
-double comparison_kernel_ns(struct comparison *comparison, size_t kernel, enum op op)
+const double *comparison_samples(const struct comparison *comparison, size_t kernel, enum op op)
 {
-	return fifth_percentile(comparison->entries[kernel].ns[op], comparison->rounds);
+	return comparison->entries[kernel].ns[op];
 }
 
-void comparison_describe(struct comparison *comparison, json_t *row, enum op op,
-			 double ns_per_frame)
+void comparison_describe(const struct comparison *comparison, json_t *row, enum op op,
+			 const double *samples)
 {
-	json_t *all = json_object(), *versions = json_object();
+	const size_t rounds = comparison->rounds;
+	const double our_ns = fifth_percentile(samples, rounds);
+	json_t *times = json_object(), *versions = json_object(), *ratios = json_object();
 	const struct rival *best = NULL;
-	double best_ns = NAN;
+	double best_ns = NAN, least_ratio = NAN;
 
-	for (struct entry *each = comparison->entries;
+	for (const struct entry *each = comparison->entries + comparison->cell->kernel_count;
 	     each < comparison->entries + comparison->count; each++) {
 		const struct rival *rival = each->candidate.rival;
-		double ns = fifth_percentile(each->ns[op], comparison->rounds);
+		const double ns = fifth_percentile(each->ns[op], rounds);
+		const double ratio = paired_ratio(each->ns[op], samples, rounds);
 
-		if (!rival)
-			continue;
-		row_set_number(all, rival->name, ns);
+		row_set_number(times, rival->name, ns);
+		row_set_number(ratios, rival->name, ratio);
 		json_object_set_new(versions, rival->name, json_string(rival->version));
+		least_ratio = fmin(least_ratio, ratio);
 		if (!best || ns < best_ns) {
 			best = rival;
 			best_ns = ns;
 		}
 	}
-	row_set_speed(row, comparison->cell, ns_per_frame,
-		      fifth_percentile(comparison->cycle_ns, comparison->rounds));
-	json_object_set_new(row, "peer", best ? json_string(best->name) : json_null());
-	json_object_set_new(row, "peer_version", best ? json_string(best->version) : json_null());
+	row_set_speed(row, comparison->cell, our_ns, fifth_percentile(comparison->cycle_ns, rounds));
 	row_set_number(row, "peer_ns_per_frame", best_ns);
-	row_set_number(row, "ratio", best_ns / ns_per_frame);
-	json_object_set_new(row, "peers", all);
-	json_object_set_new(row, "peer_versions", versions);
+	row_set_number(row, "ratio", best_ns / our_ns);
+	row_set_number(row, "median_ratio", least_ratio);
+	json_object_update_new(row, json_pack("{ss? ss? so so so}", "peer", best ? best->name : NULL,
+					      "peer_version", best ? best->version : NULL, "peers",
+					      times, "peer_versions", versions, "peer_median_ratios",
+					      ratios));
 }

@@ -3,10 +3,7 @@
 #define MACSECD_BENCH_COMPARISON_H
 
 #include "src/bench/report.h"
-
-enum {
-	MAX_ROUNDS = 400
-};
+#include "src/bench/timing.h"
 
 enum op {
 	OP_SEAL,
@@ -33,11 +30,12 @@ bool comparison_goes_on(const struct comparison *comparison);
 /** Takes one sample of each candidate. @return false if one of them got a frame wrong. */
 bool comparison_round(struct comparison *comparison, struct fault *fault);
 
-double comparison_kernel_ns(struct comparison *comparison, size_t kernel, enum op op);
+/** A kernel's time for a frame, in each round. */
+const double *comparison_samples(const struct comparison *comparison, size_t kernel, enum op op);
 
-/** Adds to @p row the speed that @p ns_per_frame means, and how the rivals compare. */
-void comparison_describe(struct comparison *comparison, json_t *row, enum op op,
-			 double ns_per_frame);
+/** Adds to @p row the speed that @p samples show, one for each round, and how the rivals compare. */
+void comparison_describe(const struct comparison *comparison, json_t *row, enum op op,
+			 const double *samples);
 
 void comparison_destroy(struct comparison *comparison);
 

@@ -113,8 +113,9 @@ static void add_row(struct race *race, struct entrant *entrant, enum op op, stru
 					      entrant->plan.encapsulate, "peer", "macswap"));
 	row_set_number(row, "peer_ns_per_frame", bare_ns);
 	row_set_number(row, "ratio", bare_ns / ns);
+	row_set_number(row, "median_ratio", paired_ratio(entrant->ns[bare], entrant->ns[pass], race->rounds));
 	row_set_number(row, "ratio_to_first",
-		       fifth_percentile(race->entrants[0].ns[pass], race->rounds) / ns);
+		       paired_ratio(race->entrants[0].ns[pass], entrant->ns[pass], race->rounds));
 	report_add(report, row);
 }
 
@@ -150,12 +151,13 @@ const struct benchmark forward_benchmark = {
 			{"gbps", "Gb/s", 6, 1},
 			{"ratio_to_first", "of first", 8, 2},
 			{"ratio", "ratio", 5, 2},
+			{"median_ratio", "median", 6, 2},
 			{"peer_ns_per_frame", "macswap ns", 10, 1},
 			{0},
 		},
 	.note = "Per clear frame, between net_null devices with no NIC: the 5th percentile of\n"
 		"samples taken in turn. Frames to be opened are first copied into their mbufs, as\n"
-		"a NIC would. The ratio is to one core that only swaps the same frames' addresses.",
+		"a NIC would. The ratio is to one core that only swaps the same frames' addresses." MEDIAN_NOTE,
 	.runs_workers = true,
 	.measure = measure,
 };

@@ -11,7 +11,7 @@ static void add_row(struct report *report, const struct cell *cell, struct compa
 	size_t key_bytes = sizeof(struct key) + kernel->state_bytes;
 	json_t *row = report_row(cell, op_name(op), kernel);
 
-	comparison_describe(comparison, row, op, comparison_kernel_ns(comparison, index, op));
+	comparison_describe(comparison, row, op, comparison_samples(comparison, index, op));
 	json_object_update_new(
 		row, json_pack("{si sb si si sb sb}", "burst", cell->options->burst, "cold",
 			       cell->options->cold, "state_bytes", (int)key_bytes, "locked_bytes",
@@ -49,6 +49,7 @@ static const struct column columns[] = {
 	{"gbps", "Gb/s", 6, 1},
 	{"state_bytes", "B/SA", 5, 0},
 	{"ratio", "ratio", 5, 2},
+	{"median_ratio", "median", 6, 2},
 	{"peer_ns_per_frame", "peer ns", 8, 1},
 	{"peer_version", "version", -7, 0},
 	{"peer", "peer", 0, 0},
@@ -58,7 +59,7 @@ static const struct column columns[] = {
 const struct benchmark kernels_benchmark = {
 	.columns = columns,
 	.note = "Per frame on one core: the 5th percentile of samples taken in turn.\n"
-		"The ratio is the fastest library's time over the kernel's.",
+		"The ratio is the fastest library's time over the kernel's." MEDIAN_NOTE,
 	.measure = measure,
 };
 
@@ -66,6 +67,6 @@ const struct benchmark secy_benchmark = {
 	.columns = columns,
 	.note = "Per frame on one core: the 5th percentile of samples taken in turn.\n"
 		"The ratio is the time of the fastest library's bare call over that of\n"
-		"macsec_protect or macsec_verify, with SecTAG, replay check and counters.",
+		"macsec_protect or macsec_verify, with SecTAG, replay check and counters." MEDIAN_NOTE,
 	.measure = measure,
 };

@@ -145,15 +145,14 @@ static void add_row(struct pipeline *pipeline, struct report *report, enum op op
 	double commit = fifth_percentile(samples->commit, rounds);
 	json_t *row = report_row(cell, op_name(op), cell->kernels[0]);
 
-	comparison_describe(pipeline->comparison, row, op,
-			    fifth_percentile(samples->total, rounds));
+	comparison_describe(pipeline->comparison, row, op, samples->total);
 	json_object_set_new(row, "workers", json_integer(cell->options->workers));
 	if (cell->options->offload)
 		json_object_set_new(row, "offload", json_string(cell->options->offload));
 	json_object_set_new(row, "cold", json_boolean(cell->options->cold));
 	json_object_set_new(row, "batch_frames", json_integer(batch_frames(cell)));
 	row_set_number(row, "kernel_ns_per_frame",
-		       cell->suite ? comparison_kernel_ns(pipeline->comparison, 0, op) : NAN);
+		       cell->suite ? fifth_percentile(comparison_samples(pipeline->comparison, 0, op), rounds) : NAN);
 	row_set_number(row, "serial_ns_per_frame", pull + commit);
 	row_set_number(row, "pull_ns_per_frame", pull);
 	row_set_number(row, "commit_ns_per_frame", commit);
@@ -229,6 +228,7 @@ const struct benchmark pipeline_benchmark = {
 			{"serial_ns_per_frame", "serial ns", 9, 1},
 			{"serial_cap_mpps", "cap Mpps", 8, 0},
 			{"ratio", "ratio", 5, 2},
+			{"median_ratio", "median", 6, 2},
 			{"peer_ns_per_frame", "peer ns", 8, 1},
 			{"peer_version", "version", -7, 0},
 			{"peer", "peer", 0, 0},
@@ -238,7 +238,7 @@ const struct benchmark pipeline_benchmark = {
 		"of samples\n"
 		"taken in turn. The serial part runs on one worker at a time, and so caps an SC. "
 		"The ratio\n"
-		"is the fastest library's bare call on one core over the whole pipeline.",
+		"is the fastest library's bare call on one core over the whole pipeline." MEDIAN_NOTE,
 	.runs_workers = true,
 	.measure = measure,
 };

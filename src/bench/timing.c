@@ -1,6 +1,7 @@
 #include "src/bench/timing.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "src/common/array.h"
 #include "src/common/clock.h"
@@ -79,4 +80,20 @@ double percentile(double *values, size_t count, double fraction)
 {
 	qsort(values, count, sizeof(*values), compare);
 	return values[(size_t)(fraction * (double)count)];
+}
+
+double paired_ratio(const double *over, const double *under, size_t count)
+{
+	double ratios[MAX_ROUNDS];
+
+	for (size_t i = 0; i < count; i++)
+		ratios[i] = over[i] / under[i];
+	return percentile(ratios, count, 0.5);
+}
+
+double fifth_percentile(const double *values, size_t count)
+{
+	double sorted[MAX_ROUNDS];
+
+	return percentile(memcpy(sorted, values, count * sizeof(*values)), count, 0.05);
 }

@@ -7,6 +7,10 @@
 
 #include <emmintrin.h>
 
+enum {
+	MAX_ROUNDS = 400 /**< The most samples that the last two functions take. */
+};
+
 /** The time-stamp counter, once all earlier instructions are done and before any later start. */
 static inline uint64_t ticks_fenced(void)
 {
@@ -31,10 +35,10 @@ double timing_ns_per_cycle(void);
 /** Sorts @p values, of which there is at least one. @p fraction is below 1. */
 double percentile(double *values, size_t count, double fraction);
 
+/** The median of @p over[i] / @p under[i]. A slow spell of the machine slows both of a pair. */
+double paired_ratio(const double *over, const double *under, size_t count);
+
 /** What the benchmarks report: near the best, so that other load on the machine drops out. */
-static inline double fifth_percentile(double *values, size_t count)
-{
-	return percentile(values, count, 0.05);
-}
+double fifth_percentile(const double *values, size_t count);
 
 #endif
