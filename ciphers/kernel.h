@@ -12,6 +12,7 @@
 enum {
 	KERNEL_NONCE_BYTES = 32,
 	KERNEL_ALIGNMENT = 64,
+	KERNEL_HOT_BYTES = 7 * KERNEL_ALIGNMENT,
 	KERNEL_SCRATCH_BYTES = 160 << 10, /* HMAC needs the most. */
 };
 
@@ -50,15 +51,26 @@ void scratch_wipe(struct macsec_scratch *scratch);
 typedef uint32_t kernel_burst(const void *state, struct macsec_frame *const frames[],
 			      unsigned int count, struct macsec_scratch *scratch);
 
+/**
+ * Likewise, but frames[i] is under states[i]. All of those are of one suite. @p cold is a hint that
+ * they are too many to stay in the core's own cache.
+ */
+typedef uint32_t kernel_mixed_burst(const void *const states[], struct macsec_frame *const frames[],
+				    unsigned int count, bool cold, struct macsec_scratch *scratch);
+
 struct macsec_kernel {
 	const char *name;
 	unsigned int needs; /**< A set of enum cpu_feature. */
 	bool from_library;  /**< The cipher code is a library's, not ours. */
 	size_t state_bytes;
+	/** Where the KERNEL_HOT_BYTES of a state begin that every frame reads. */
+	size_t hot_offset;
 	/** Fills the zeroed, aligned state, which is read-only afterwards and owns nothing. */
 	bool (*expand)(void *state, const struct kernel_secret *secret);
 	kernel_burst *seal;
 	kernel_burst *open;
+	/** For frames from many peers. Without it, each key's frames get a call of open. */
+	kernel_mixed_burst *open_mixed;
 };
 
 static inline bool kernel_runs_here(const struct macsec_kernel *kernel)

@@ -58,12 +58,22 @@ void key_destroy(struct key *key)
 	secret_free(key);
 }
 
-uint32_t key_open(const struct key *key, struct macsec_frame *const frames[], unsigned int count,
-		  struct macsec_scratch *scratch)
+static uint32_t wipe_failures(struct macsec_frame *const frames[], uint32_t failed)
 {
-	uint32_t failed = key->kernel->open(key->state, frames, count, scratch);
-
 	for (uint32_t rest = failed; rest; rest &= rest - 1)
 		frame_wipe_text(frames[__builtin_ctz(rest)]);
 	return failed;
+}
+
+uint32_t key_open(const struct key *key, struct macsec_frame *const frames[], unsigned int count,
+		  struct macsec_scratch *scratch)
+{
+	return wipe_failures(frames, key->kernel->open(key->state, frames, count, scratch));
+}
+
+uint32_t keys_open(const struct macsec_kernel *kernel, const void *const states[],
+		   struct macsec_frame *const frames[], unsigned int count, bool cold,
+		   struct macsec_scratch *scratch)
+{
+	return wipe_failures(frames, kernel->open_mixed(states, frames, count, cold, scratch));
 }

@@ -21,13 +21,6 @@ struct key *key_create(const struct macsec_suite *suite, const struct macsec_ker
 
 void key_destroy(struct key *key);
 
-/** Starts to fetch a key of @p kernel that will be needed soon. */
-static inline void key_prefetch(const struct key *key, const struct macsec_kernel *kernel)
-{
-	for (size_t at = 0; at < sizeof(*key) + kernel->state_bytes; at += KERNEL_ALIGNMENT)
-		__builtin_prefetch((const uint8_t *)key + at);
-}
-
 /** As kernel_burst. A frame that failed must not be sent. */
 static inline uint32_t key_seal(const struct key *key, struct macsec_frame *const frames[],
 				unsigned int count, struct macsec_scratch *scratch)
@@ -49,5 +42,10 @@ static inline void frame_wipe_text(const struct macsec_frame *frame)
 /** As kernel_burst, and wipes the text of each frame that failed. */
 uint32_t key_open(const struct key *key, struct macsec_frame *const frames[], unsigned int count,
 		  struct macsec_scratch *scratch);
+
+/** Likewise with the state of a key for each frame, for a @p kernel that has open_mixed. */
+uint32_t keys_open(const struct macsec_kernel *kernel, const void *const states[],
+		   struct macsec_frame *const frames[], unsigned int count, bool cold,
+		   struct macsec_scratch *scratch);
 
 #endif

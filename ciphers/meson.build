@@ -17,7 +17,7 @@ kernel_objects = []
 foreach kernel : vector_kernels
   kernel_objects += static_library(
     kernel['name'], kernel['sources'],
-    c_args: kernel['flags'],
+    c_args: kernel['flags'] + cc.get_supported_arguments('-fno-var-tracking-assignments'),
     include_directories: includes,
     dependencies: cipher_libraries,
     gnu_symbol_visibility: 'hidden',

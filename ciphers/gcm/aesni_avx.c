@@ -7,7 +7,9 @@ const struct macsec_kernel gcm_aesni_avx = {
 	.name = "aesni-avx",
 	.needs = CPU_AVX | CPU_AESNI | CPU_PCLMUL,
 	.state_bytes = sizeof(struct gcm_state),
+	.hot_offset = offsetof(struct gcm_state, powers[POWERS - 6]),
 	.expand = expand,
 	.seal = seal_burst,
 	.open = open_burst,
+	.open_mixed = open_mixed_burst,
 };

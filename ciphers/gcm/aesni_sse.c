@@ -7,7 +7,9 @@ const struct macsec_kernel gcm_aesni_sse = {
 	.name = "aesni-sse",
 	.needs = CPU_SSSE3 | CPU_SSE41 | CPU_AESNI | CPU_PCLMUL,
 	.state_bytes = sizeof(struct gcm_state),
+	.hot_offset = offsetof(struct gcm_state, powers[POWERS - 6]),
 	.expand = expand,
 	.seal = seal_burst,
 	.open = open_burst,
+	.open_mixed = open_mixed_burst,
 };

@@ -1,5 +1,5 @@
 /*
- * AES-GCM over a burst, for any width of vector. Defines seal_burst() and open_burst().
+ * AES-GCM over a burst, for any width of vector. Defines a kernel's three entries.
  *
  * A burst is cut into runs that can share AES rounds (keystream.h), and each run is sorted into
  * classes by size (short_frames.h, long_frames.h).
@@ -17,14 +17,14 @@ _Static_assert(MACSEC_MAX_FRAME_BYTES + GROUP_BYTES <= KERNEL_SCRATCH_BYTES,
 	       "the offsets must fit the scratch memory");
 
 enum {
-	/* Class n below this holds the short frames with n + 1 vectors of text. */
-	LONG_CLASS = GROUP_VECTORS,
+	/* Class n below this holds the short frames with n + 1 vectors in their body. */
+	LONG_CLASS = SHORT_VECTORS,
 };
 
-/* Without a branch, since no CPU could predict sizes. An empty text wraps round to long. */
+/* Without a branch, since no CPU could predict sizes. */
 STEP size_t class_of(const struct macsec_frame *frame, uint32_t aad_bytes)
 {
-	uint32_t size_class = MIN((frame->text_bytes - 1) / VECTOR_BYTES, LONG_CLASS);
+	uint32_t size_class = MIN(vectors_in(BLOCK_BYTES + frame->text_bytes) - 1, LONG_CLASS);
 
 	return frame->aad_bytes == aad_bytes ? size_class : LONG_CLASS;
 }
@@ -45,24 +45,24 @@ STEP bool all_alike(struct macsec_frame *const frames[], size_t count)
 	return _mm_testz_si128(differences, _mm_set_epi64x(~(int64_t)UINT8_MAX, -1));
 }
 
-STEP uint32_t crypt_class(const struct run *shared, unsigned int rounds, bool sealing,
-			  size_t size_class, size_t first)
+STEP uint32_t crypt_class(const struct run *shared, struct mode mode, size_t size_class,
+			  size_t first)
 {
 	/* A copy, which the compiler need not load again after each store to a frame. */
-	const struct run run = {shared->state, shared->offsets, shared->frames, shared->next};
-	const struct short_shape shape = short_shape(run.state, run.frames[0]);
+	const struct run run = *shared;
+	const struct short_shape shape = short_shape(run.frames[0]);
 	uint32_t failed = 0;
 
-	if (size_class == LONG_CLASS && sealing)
-		seal_long(&run, rounds, first);
+	if (size_class == LONG_CLASS && mode.sealing)
+		seal_long(&run, mode, first);
 	else if (size_class == LONG_CLASS)
-		failed = open_long(&run, rounds, first);
+		failed = open_long(&run, mode, first);
 	UNROLLED
-	for (unsigned int vectors = 1; vectors <= GROUP_VECTORS; vectors++) {
-		if (size_class == vectors - 1 && sealing)
-			seal_short(&run, shape, rounds, first, vectors);
+	for (unsigned int vectors = 1; vectors <= SHORT_VECTORS; vectors++) {
+		if (size_class == vectors - 1 && mode.sealing)
+			seal_short(&run, shape, mode, first, vectors);
 		else if (size_class == vectors - 1)
-			failed = open_short(&run, shape, rounds, first, vectors);
+			failed = open_short(&run, shape, mode, first, vectors);
 	}
 	return failed;
 }
@@ -70,96 +70,97 @@ STEP uint32_t crypt_class(const struct run *shared, unsigned int rounds, bool se
 /** Seals or opens the list of frames that begins at @p first. @return Those that failed. */
 typedef uint32_t class_routine(const struct run *run, size_t size_class, size_t first);
 
-/* One copy of the code for each key size and direction. */
-#define ROUTINE(name, rounds, sealing)                                                             \
+#define ROUTINE(name, ...)                                                                         \
 	static uint32_t name(const struct run *run, size_t size_class, size_t first)               \
 	{                                                                                          \
-		return crypt_class(run, rounds, sealing, size_class, first);                       \
+		return crypt_class(run, (struct mode){__VA_ARGS__}, size_class, first);            \
 	}
 
-ROUTINE(seal_128, AES_128_ROUNDS, true)
-ROUTINE(seal_256, AES_256_ROUNDS, true)
-ROUTINE(open_128, AES_128_ROUNDS, false)
-ROUTINE(open_256, AES_256_ROUNDS, false)
-
-/** Does one run whose frames are all of a size, and so need no sorting. */
-STEP uint32_t crypt_alike(class_routine *routine, const struct run *run, size_t count)
-{
-	const struct macsec_frame *leader = run->frames[0];
-	const size_t vectors = vectors_in(leader->text_bytes);
-
-	tabulate_offsets(run, vectors);
-
-	uint32_t failed = routine(run, class_of(leader, short_aad_bytes(leader)), count - 1);
-
-	wipe_offsets(run, vectors);
-	return failed;
-}
+ROUTINE(seal_128, AES_128_ROUNDS, .sealing = true)
+ROUTINE(seal_256, AES_256_ROUNDS, .sealing = true)
+ROUTINE(open_128, AES_128_ROUNDS, .sealing = false)
+ROUTINE(open_256, AES_256_ROUNDS, .sealing = false)
+ROUTINE(open_mixed_128, AES_128_ROUNDS, .mixed_keys = true)
+ROUTINE(open_mixed_256, AES_256_ROUNDS, .mixed_keys = true)
 
 /** A run's frames, in a list for each class. */
 struct classes {
-	uint8_t first[LONG_CLASS + 1];
-	uint8_t next[MACSEC_BURST_MAX];
+	uint32_t in_use; /**< A bit for each class that has a frame. */
 	uint32_t most_text_bytes;
+	uint8_t first[LONG_CLASS + 1];
 };
 
 /** Sorts the run that begins at frames[0], and returns its length. */
-STEP size_t sort_run(struct classes *classes, struct macsec_frame *const frames[], size_t count)
+STEP size_t sort_run(struct classes *classes, uint8_t next[MACSEC_BURST_MAX],
+		     struct macsec_frame *const frames[], size_t count, bool mixed_keys)
 {
 	const uint64_t pn = frames[0]->pn;
 	const uint32_t aad_bytes = short_aad_bytes(frames[0]);
-	uint32_t most = 0;
+	uint32_t most = 0, in_use = 0;
 	size_t i = 0;
 
 	memset(classes->first, NO_FRAME, sizeof(classes->first));
-	for (; i < count && same_run(frames[i]->pn, pn); i++) {
+	for (; i < count && (mixed_keys || same_run(frames[i]->pn, pn)); i++) {
 		const size_t size_class = class_of(frames[i], aad_bytes);
 
 		most = MAX(most, frames[i]->text_bytes);
-		classes->next[i] = classes->first[size_class];
+		in_use |= UINT32_C(1) << size_class;
+		next[i] = classes->first[size_class];
 		classes->first[size_class] = i;
 	}
+	classes->in_use = in_use;
 	classes->most_text_bytes = most;
 	return i;
 }
 
-static uint32_t crypt_mixed(class_routine *routine, const struct gcm_state *state, vector *offsets,
-			    struct macsec_frame *const frames[], size_t count)
+STEP uint32_t crypt_run(class_routine *routine, const struct run *run,
+			const struct classes *classes, bool mixed_keys)
 {
-	struct classes classes;
-	struct run run = {state, offsets, frames, classes.next};
+	const uint32_t short_classes = classes->in_use & ((UINT32_C(1) << LONG_CLASS) - 1);
+	const size_t short_vectors = short_classes ? 32 - __builtin_clz(short_classes) : 0;
+	const bool has_long = classes->in_use >> LONG_CLASS;
+	const size_t long_vectors = has_long ? vectors_in(classes->most_text_bytes) : 0;
 	uint32_t failed = 0;
 
-	for (size_t done = 0, length; done < count; done += length, run.frames += length) {
-		length = sort_run(&classes, run.frames, count - done);
-
-		const size_t vectors = vectors_in(classes.most_text_bytes);
-
-		tabulate_offsets(&run, vectors);
-		for (size_t size_class = 0; size_class <= LONG_CLASS; size_class++)
-			if (classes.first[size_class] != NO_FRAME)
-				failed |= routine(&run, size_class, classes.first[size_class])
-					  << done;
-		wipe_offsets(&run, vectors);
-	}
+	tabulate_offsets(run, mixed_keys, TAG_COUNTER, short_vectors);
+	for (uint32_t rest = short_classes; rest; rest &= rest - 1)
+		failed |= routine(run, __builtin_ctz(rest), classes->first[__builtin_ctz(rest)]);
+	tabulate_offsets(run, mixed_keys, FIRST_TEXT_COUNTER, long_vectors);
+	if (has_long)
+		failed |= routine(run, LONG_CLASS, classes->first[LONG_CLASS]);
+	if (!mixed_keys)
+		wipe_offsets(run, MAX(short_vectors, long_vectors));
 	return failed;
 }
 
-STEP uint32_t crypt_burst(class_routine *routine, const struct gcm_state *state,
-			  struct macsec_frame *const frames[], unsigned int count,
-			  struct macsec_scratch *scratch)
+static uint32_t crypt_burst(class_routine *routine, const struct gcm_state *state,
+			    struct macsec_frame *const frames[], unsigned int count,
+			    struct macsec_scratch *scratch)
 {
 	/* A ready-made list of all frames, from the last to the first. */
 	static const uint8_t counting_down[MACSEC_BURST_MAX] = {
 		NO_FRAME, 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14,
 		15,       16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30,
 	};
-	vector *offsets = (vector *)scratch->bytes;
+	uint8_t next[MACSEC_BURST_MAX];
+	struct run run = {state, NULL, (vector *)scratch->bytes, frames, next, false};
+	struct classes classes;
+	uint32_t failed = 0;
 
-	if (all_alike(frames, count))
-		return crypt_alike(routine, &(struct run){state, offsets, frames, counting_down},
-				   count);
-	return crypt_mixed(routine, state, offsets, frames, count);
+	if (all_alike(frames, count)) {
+		const size_t size_class = class_of(frames[0], short_aad_bytes(frames[0]));
+
+		classes.in_use = UINT32_C(1) << size_class;
+		classes.most_text_bytes = frames[0]->text_bytes;
+		classes.first[size_class] = count - 1;
+		run.next = counting_down;
+		return crypt_run(routine, &run, &classes, false);
+	}
+	for (size_t done = 0, length; done < count; done += length, run.frames += length) {
+		length = sort_run(&classes, next, run.frames, count - done, false);
+		failed |= crypt_run(routine, &run, &classes, false) << done;
+	}
+	return failed;
 }
 
 static uint32_t seal_burst(const void *opaque, struct macsec_frame *const frames[],
@@ -178,6 +179,23 @@ static uint32_t open_burst(const void *opaque, struct macsec_frame *const frames
 
 	return crypt_burst(state->rounds == AES_128_ROUNDS ? open_128 : open_256, state, frames,
 			   count, scratch);
+}
+
+static uint32_t open_mixed_burst(const void *const states[], struct macsec_frame *const frames[],
+				 unsigned int count, bool cold, struct macsec_scratch *scratch)
+{
+	uint8_t next[MACSEC_BURST_MAX];
+	const struct run run = {states[0], states, (vector *)scratch->bytes, frames, next, cold};
+	struct classes classes;
+
+	sort_run(&classes, next, frames, count, true);
+	for (uint32_t rest = cold ? classes.in_use : 0; rest; rest &= rest - 1) {
+		const size_t first = classes.first[__builtin_ctz(rest)];
+
+		fetch_state(&run, first, vectors_in(frames[first]->text_bytes));
+	}
+	return crypt_run(run.state->rounds == AES_128_ROUNDS ? open_mixed_128 : open_mixed_256,
+			 &run, &classes, true);
 }
 
 #endif

@@ -2,8 +2,6 @@
 #ifndef MACSEC_CIPHERS_GCM_EXPAND_H
 #define MACSEC_CIPHERS_GCM_EXPAND_H
 
-#include <sys/param.h>
-
 #include "ciphers/gcm/ghash.h"
 
 static uint32_t substitute_word(uint32_t word)
@@ -60,13 +58,15 @@ static void tabulate_powers(struct gcm_state *state, vector key)
 	vector power = key;
 
 	for (unsigned int i = POWERS; i-- > 0; power = multiply(power, key)) {
-		vector later = vector_broadcast(state->powers[MIN(i + LANES, POWERS)]);
+		vector later = i + LANES < POWERS ? vector_broadcast(state->powers[i + LANES])
+						  : (vector){0};
 
 		state->powers[i] = vector_first_lane(power);
 		state->folded_powers[i] = vector_first_lane(fold_pair(power, later));
 	}
 }
 
+#if GCM_VECTOR_BITS == 128
 static __m128i length_share(vector key, size_t aad_bytes, size_t text_bytes)
 {
 	return vector_first_lane(reverse_bytes(multiply(length_block(aad_bytes, text_bytes), key)));
@@ -74,7 +74,7 @@ static __m128i length_share(vector key, size_t aad_bytes, size_t text_bytes)
 
 static void tabulate_lengths(struct gcm_state *state, vector key)
 {
-	for (size_t blocks = 0; blocks <= GROUP_BLOCKS; blocks++) {
+	for (size_t blocks = 0; blocks < SHORT_VECTORS; blocks++) {
 		state->whole_blocks_term[false][blocks] =
 			length_share(key, AAD_BYTES_WITHOUT_SCI, blocks * BLOCK_BYTES);
 		state->whole_blocks_term[true][blocks] =
@@ -83,6 +83,7 @@ static void tabulate_lengths(struct gcm_state *state, vector key)
 	for (size_t bytes = 0; bytes < BLOCK_BYTES; bytes++)
 		state->odd_bytes_term[bytes] = length_share(key, 0, bytes);
 }
+#endif
 
 static bool expand(void *opaque, const struct kernel_secret *secret)
 {
@@ -96,7 +97,9 @@ static bool expand(void *opaque, const struct kernel_secret *secret)
 	vector key = hash_key(state);
 
 	tabulate_powers(state, key);
+#if GCM_VECTOR_BITS == 128
 	tabulate_lengths(state, key);
+#endif
 	return true;
 }
 

@@ -14,7 +14,7 @@ enum {
 	LOW_HALVES = 0x00,
 	HIGH_HALVES = 0x11,
 	/* A message longer than the table goes round it in laps of this many blocks. */
-	LAP_BLOCKS = POWERS - GROUP_BLOCKS,
+	LAP_BLOCKS = POWERS - SHORT_VECTORS * LANES,
 };
 
 /** Unreduced products in Karatsuba's form: of the low halves, the folded halves and the high. */
@@ -26,6 +26,8 @@ struct ghash {
 	struct sum sum;
 	const struct gcm_state *state;
 	const __m128i *power; /**< The next block's factor, in the state's table. */
+	/** A constant. Folding factors anew costs less than their table, if that is in no cache. */
+	bool folds_factors;
 };
 
 STEP __m128i reversed_byte_order(void)
@@ -74,23 +76,25 @@ STEP vector reduce(struct sum sum)
 }
 
 /** The last block of every message, already reversed. */
-STEP vector length_block(size_t aad_bytes, size_t text_bytes)
+STEP __m128i length_block(size_t aad_bytes, size_t text_bytes)
 {
-	return vector_from_block(_mm_set_epi64x((int64_t)aad_bytes * 8, (int64_t)text_bytes * 8));
+	return _mm_set_epi64x((int64_t)aad_bytes * 8, (int64_t)text_bytes * 8);
 }
 
 /** Begins a message of at most POWERS @p blocks, the length block included. */
-STEP struct ghash ghash_start_short(const struct gcm_state *state, size_t blocks)
+STEP struct ghash ghash_start_short(const struct gcm_state *state, struct mode mode, size_t blocks)
 {
-	return (struct ghash){.state = state, .power = &state->powers[POWERS - blocks]};
+	return (struct ghash){.state = state,
+			      .power = &state->powers[POWERS - blocks],
+			      .folds_factors = mode.mixed_keys};
 }
 
 /** Begins a message of any length, which then needs ghash_make_room(). */
-STEP struct ghash ghash_start(const struct gcm_state *state, size_t blocks)
+STEP struct ghash ghash_start(const struct gcm_state *state, struct mode mode, size_t blocks)
 {
 	while (blocks > POWERS)
 		blocks -= LAP_BLOCKS;
-	return ghash_start_short(state, blocks);
+	return ghash_start_short(state, mode, blocks);
 }
 
 /** Ensures that the table has factors for the next @p blocks, by Horner's rule over laps. */
@@ -144,12 +148,13 @@ STEP void add_products(vector *low_sum, vector *high_sum, vector value, vector f
 STEP void ghash_add(struct ghash *hash, vector reversed, struct beside beside)
 {
 	struct sum *sum = &hash->sum;
+	vector factor = next_factor(hash);
 
-	add_products(&sum->low, &sum->high, reversed, next_factor(hash), beside, 0);
+	add_products(&sum->low, &sum->high, reversed, factor, beside, 0);
 
 	vector folded = vector_pin(fold_halves(reversed));
-	vector factor = next_folded_factor(hash);
 
+	factor = hash->folds_factors ? fold_halves(factor) : next_folded_factor(hash);
 	keystream_advance(beside, 2);
 	sum->folded = vector_pin(sum->folded ^ vector_multiply(folded, factor, LOW_HALVES));
 	hash->power += LANES;
@@ -160,20 +165,21 @@ STEP void ghash_add_pair(struct ghash *hash, vector first, vector second, struct
 {
 	const struct ghash start = *hash;
 	struct sum *sum = &hash->sum;
+	const vector first_factor = next_factor(hash);
 
-	add_products(&sum->low, &sum->high, first, next_factor(hash), beside, 0);
+	add_products(&sum->low, &sum->high, first, first_factor, beside, 0);
 	hash->power += LANES;
 
 	vector folded = vector_pin(fold_pair(first, second));
+	const vector second_factor = next_factor(hash);
 
-	add_products(&sum->low, &sum->high, second, next_factor(hash), beside, 2);
+	add_products(&sum->low, &sum->high, second, second_factor, beside, 2);
 	hash->power += LANES;
-	add_products(&sum->folded, &sum->folded, folded, next_folded_factor(&start), beside, 4);
-}
 
-STEP vector load_reversed(const uint8_t *data)
-{
-	return vector_pin(reverse_bytes(vector_load(data)));
+	vector factors = hash->folds_factors ? fold_pair(first_factor, second_factor)
+					     : next_folded_factor(&start);
+
+	add_products(&sum->folded, &sum->folded, folded, factors, beside, 4);
 }
 
 /** Vector @p i of @p span, reversed, and padded with zeros if it is the last. */
@@ -181,11 +187,13 @@ STEP vector span_input(struct span span, unsigned int i)
 {
 	const uint8_t *from = span.data + i * VECTOR_BYTES;
 	const size_t rest = span.bytes - i * VECTOR_BYTES;
+	const vector order = i == 0 && span.has_aad ? *span.first_order
+						    : vector_broadcast(reversed_byte_order());
 
 	if (i + 1 < span.vectors || span.whole)
-		return load_reversed(from);
-	return reverse_bytes(
-		vector_pad(span.last ? *span.last : vector_load_part(from, rest), rest));
+		return vector_pin(vector_shuffle_bytes(vector_load(from), order));
+	return vector_shuffle_bytes(
+		vector_pad(span.last ? *span.last : vector_load_part(from, rest), rest), order);
 }
 
 /** Adds @p span, beside the AES for as many vectors. */

@@ -9,9 +9,14 @@
  *
  * does not depend on the PN. We tabulate it for each such run of frames. A block then starts at
  * round 3, with one XOR in place of an increment, a byte swap and three round keys.
+ *
+ * Frames under different keys share no round. Their offsets are the same thing taken before round
+ * 1, where it is just the counter, and the rest of the code need not know.
  */
 #ifndef MACSEC_CIPHERS_GCM_KEYSTREAM_H
 #define MACSEC_CIPHERS_GCM_KEYSTREAM_H
+
+#include <sys/param.h>
 
 #include "ciphers/gcm/state.h"
 
@@ -19,30 +24,40 @@ enum {
 	FIRST_UNSHARED_ROUND = 3,
 	MULTIPLICATIONS_PER_VECTOR = 3,
 	NO_FRAME = UINT8_MAX,
-	FIRST_TEXT_COUNTER = 2, /* Counter 1 masks the tag. */
+	TAG_COUNTER = 1, /* Its block of keystream masks the tag. */
+	FIRST_TEXT_COUNTER = 2,
 };
 
-/** What frames share whose PNs differ only in the lowest byte. */
+/** Compile-time constants. Each combination that is used has its own copy of the code. */
+struct mode {
+	unsigned int rounds;
+	bool sealing;
+	bool mixed_keys;
+};
+
+/** Frames that share offsets: under one key, those whose PNs differ only in the lowest byte. */
 struct run {
 	const struct gcm_state *state;
-	vector *offsets; /**< For each vector of text. Key material, indexed by position. */
+	const void *const *states; /**< With mixed keys, one for each frame instead. */
+	vector *offsets; /**< For each vector of keystream. Key material, indexed by position. */
 	struct macsec_frame *const *frames;
 	const uint8_t *next; /**< Links the frames of a class by index, up to NO_FRAME. */
+	bool cold;           /**< See kernel_mixed_burst. */
 };
 
-/** Vectors on their way through AES side by side. Both counts are compile-time constants. */
+/** Vectors on their way through AES side by side. The count is a compile-time constant. */
 struct keystream {
 	vector key;      /**< Of the round under way. */
 	vector *vectors; /**< Apart, or clang would not see the counts to be constant. */
 	unsigned int count;
-	unsigned int rounds;
+	struct mode mode;
 	const struct gcm_state *state;
 };
 
-/** With room for a group and a tag mask, until the end of the enclosing block. */
+/** With room for a group or a short frame, until the end of the enclosing block. */
 #define NEW_KEYSTREAM                                                                              \
 	{                                                                                          \
-		.vectors = (vector[GROUP_VECTORS + 1])                                             \
+		.vectors = (vector[SHORT_VECTORS])                                                 \
 		{                                                                                  \
 			{                                                                          \
 				0                                                                  \
@@ -63,6 +78,35 @@ struct beside {
 STEP bool same_run(uint64_t pn, uint64_t other_pn)
 {
 	return (pn ^ other_pn) <= UINT8_MAX;
+}
+
+STEP const struct gcm_state *state_of(const struct run *run, struct mode mode, size_t index)
+{
+	return mode.mixed_keys ? run->states[index] : run->state;
+}
+
+/** Starts to fetch as much of a frame's state as @p vectors of text will read under mixed keys. */
+STEP void fetch_state(const struct run *run, size_t index, size_t vectors)
+{
+	const struct gcm_state *state = run->states[index];
+	const size_t bytes = sizeof(state->round_keys) +
+			     MIN((vectors + 1) * VECTOR_BYTES, sizeof(state->powers));
+
+	UNROLLED
+	for (size_t back = 0; back <= bytes; back += KERNEL_ALIGNMENT)
+		__builtin_prefetch((const char *)&state->first_counter - back);
+}
+
+/** One frame ahead. Fetching all the states beforehand would leave the CPU idle meanwhile. */
+STEP void fetch_next_state(const struct run *run, struct mode mode, size_t index, size_t vectors)
+{
+	if (mode.mixed_keys && run->cold && run->next[index] != NO_FRAME)
+		fetch_state(run, run->next[index], vectors);
+}
+
+STEP unsigned int first_own_round(struct mode mode)
+{
+	return mode.mixed_keys ? 1 : FIRST_UNSHARED_ROUND;
 }
 
 STEP vector round_key(const struct gcm_state *state, unsigned int round)
@@ -87,13 +131,16 @@ STEP vector shared_rounds(const struct gcm_state *state, vector counter)
 }
 
 /** R(pn, 1), from which all of a frame's keystream starts. */
-STEP vector frame_origin(const struct gcm_state *state, const struct macsec_frame *frame)
+STEP vector frame_origin(const struct gcm_state *state, struct mode mode,
+			 const struct macsec_frame *frame)
 {
-	return shared_rounds(state, first_counter(state, frame->pn));
+	const vector counter = first_counter(state, frame->pn);
+
+	return mode.mixed_keys ? counter : shared_rounds(state, counter);
 }
 
-/** Prepares for texts of up to @p count vectors. */
-STEP void tabulate_offsets(const struct run *run, size_t count)
+/** Prepares for up to @p count vectors of keystream, from @p counter on. */
+STEP void tabulate_offsets(const struct run *run, bool mixed_keys, int counter, size_t count)
 {
 	if (count == 0)
 		return;
@@ -108,13 +155,16 @@ STEP void tabulate_offsets(const struct run *run, size_t count)
 	const vector nonce = first ^ vector_shuffle_bytes(one, to_counter);
 	const vector key_1 = round_key(state, 1);
 	const vector key_2 = round_key(state, 2) ^ origin;
-	vector counters = vector_add_words(vector_broadcast(_mm_cvtsi32_si128(FIRST_TEXT_COUNTER)),
+	vector counters = vector_add_words(vector_broadcast(_mm_cvtsi32_si128(counter)),
 					   vector_lane_numbers());
 
 	for (size_t i = 0; i < count; i++) {
 		vector block = nonce ^ vector_shuffle_bytes(counters, to_counter);
 
-		offsets[i] = vector_aes_round(vector_aes_round(block, key_1), key_2);
+		if (mixed_keys)
+			offsets[i] = block ^ first;
+		else
+			offsets[i] = vector_aes_round(vector_aes_round(block, key_1), key_2);
 		counters = vector_add_words(counters, step);
 	}
 }
@@ -133,55 +183,44 @@ STEP void wipe_offsets(const struct run *run, size_t count)
 	}
 }
 
-/** Starts @p count vectors of the text's keystream. */
-STEP void keystream_start(struct keystream *stream, const struct gcm_state *state,
-			  unsigned int rounds, vector origin, const vector *offsets,
-			  unsigned int count)
+/** Starts @p count vectors of keystream. */
+STEP void keystream_start(struct keystream *stream, const struct gcm_state *state, struct mode mode,
+			  vector origin, const vector *offsets, unsigned int count)
 {
 	/* Otherwise the round keys are hoisted out of the caller's loop, only to be spilled. */
 	__asm__ volatile("" : "+r"(state));
 	stream->state = state;
-	stream->rounds = rounds;
+	stream->mode = mode;
 	stream->count = count;
 	UNROLLED
 	for (unsigned int i = 0; i < count; i++)
 		stream->vectors[i] = vector_pin(origin ^ offsets[i]);
 }
 
-/** Appends a vector for the tag's mask. */
-STEP void keystream_add_tag_mask(struct keystream *stream, vector origin)
-{
-	stream->vectors[stream->count++] = origin;
-}
-
-STEP __m128i keystream_tag_mask(const struct keystream *stream)
-{
-	return vector_first_lane(stream->vectors[stream->count - 1]);
-}
-
 STEP void keystream_round(struct keystream *stream, unsigned int round, unsigned int i)
 {
 	if (i == 0)
 		stream->key = vector_in_register(round_key(stream->state, round));
-	stream->vectors[i] = vector_pin(
-		round < stream->rounds ? vector_aes_round(stream->vectors[i], stream->key)
-				       : vector_aes_last_round(stream->vectors[i], stream->key));
+	stream->vectors[i] =
+		vector_pin(round < stream->mode.rounds
+				   ? vector_aes_round(stream->vectors[i], stream->key)
+				   : vector_aes_last_round(stream->vectors[i], stream->key));
 }
 
 /** Runs share number @p share out of @p shares of the stream's AES instructions. */
 STEP void keystream_run_share(struct keystream *stream, unsigned int share, unsigned int shares)
 {
-	const unsigned int count = stream->count;
-	const unsigned int total = (stream->rounds + 1 - FIRST_UNSHARED_ROUND) * count;
+	const unsigned int count = stream->count, first = first_own_round(stream->mode);
+	const unsigned int total = (stream->mode.rounds + 1 - first) * count;
 
 	UNROLLED
 	for (unsigned int n = total * share / shares; n < total * (share + 1) / shares; n++)
-		keystream_round(stream, FIRST_UNSHARED_ROUND + n / count, n % count);
+		keystream_round(stream, first + n / count, n % count);
 }
 
 STEP void keystream_run(struct keystream *stream)
 {
-	const unsigned int rounds = stream->rounds + 1 - FIRST_UNSHARED_ROUND;
+	const unsigned int rounds = stream->mode.rounds + 1 - first_own_round(stream->mode);
 
 	UNROLLED
 	for (unsigned int round = 0; round < rounds; round++)
@@ -214,14 +253,19 @@ STEP vector keystream_apply(const struct keystream *stream, struct span span)
 	for (unsigned int i = 0; i < span.vectors; i++) {
 		uint8_t *at = span.data + i * VECTOR_BYTES;
 		const size_t rest = span.bytes - i * VECTOR_BYTES;
+		const bool whole = i + 1 < span.vectors || span.whole;
 
-		if (i + 1 < span.vectors || span.whole) {
-			result = vector_load(at) ^ stream->vectors[i];
+		if (LANES == 1 && i == 0 && span.has_aad)
+			continue;
+		result = whole ? vector_load(at) : vector_load_part(at, rest);
+		if (i == 0 && span.has_aad)
+			result = vector_xor_later_lanes(result, stream->vectors[i]);
+		else
+			result ^= stream->vectors[i];
+		if (whole)
 			vector_store(at, result);
-		} else {
-			result = vector_load_part(at, rest) ^ stream->vectors[i];
+		else
 			vector_store_part(at, rest, result);
-		}
 	}
 	return result;
 }

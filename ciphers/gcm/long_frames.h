@@ -1,5 +1,5 @@
 /*
- * Frames of any shape, one at a time. The text is whole groups, then an edge of 1 to GROUP_BYTES.
+ * Frames of any shape, one at a time. The text is whole groups, then an edge of a few vectors.
  * The AES of each group runs beside the hash of a group. A loop over the widths that an edge may
  * have gives each of them straight code; leaving it early would stop the compiler from doing that.
  */
@@ -15,7 +15,7 @@ struct cursor {
 	uint8_t *text;
 	size_t bytes;
 	const vector *offsets;
-	unsigned int rounds;
+	struct mode mode;
 };
 
 STEP void hash_span(struct ghash *hash, struct span span)
@@ -40,7 +40,7 @@ STEP void stitch(struct keystream *stream, const struct cursor *cursor, unsigned
 		 struct ghash *hash, struct span hashed)
 {
 	ghash_make_room(hash, span_blocks(hashed));
-	keystream_start(stream, hash->state, cursor->rounds, cursor->origin, cursor->offsets,
+	keystream_start(stream, hash->state, cursor->mode, cursor->origin, cursor->offsets,
 			vectors);
 	ghash_add_span(hash, hashed, (struct beside){stream, 0, hashed.vectors});
 }
@@ -62,7 +62,7 @@ STEP void seal_text(struct ghash *hash, struct cursor cursor)
 	const bool has_group = cursor.bytes > GROUP_BYTES;
 	struct keystream stream = NEW_KEYSTREAM;
 
-	keystream_start(&stream, hash->state, cursor.rounds, cursor.origin, cursor.offsets,
+	keystream_start(&stream, hash->state, cursor.mode, cursor.origin, cursor.offsets,
 			GROUP_VECTORS);
 	keystream_run(&stream);
 	if (has_group)
@@ -87,16 +87,17 @@ STEP void seal_text(struct ghash *hash, struct cursor cursor)
 	}
 }
 
+/** The edge is as wide as may be, since one of a vector or two leaves the CPU waiting for it. */
 STEP void open_text(struct ghash *hash, struct cursor cursor)
 {
 	struct keystream stream = NEW_KEYSTREAM;
 
-	while (cursor.bytes > GROUP_BYTES) {
+	while (cursor.bytes > SHORT_VECTORS * VECTOR_BYTES) {
 		stitch(&stream, &cursor, GROUP_VECTORS, hash, group_at(cursor.text));
 		apply_group(&stream, &cursor);
 	}
 	UNROLLED
-	for (unsigned int vectors = 1; vectors <= GROUP_VECTORS; vectors++) {
+	for (unsigned int vectors = 1; vectors <= SHORT_VECTORS; vectors++) {
 		const struct span edge = span_of(cursor.text, cursor.bytes, vectors);
 
 		if (vectors != vectors_in(edge.bytes))
@@ -106,55 +107,52 @@ STEP void open_text(struct ghash *hash, struct cursor cursor)
 	}
 }
 
-STEP __m128i tag_mask(const struct gcm_state *state, unsigned int rounds, vector origin)
+STEP __m128i tag_mask(const struct gcm_state *state, struct mode mode, vector origin)
 {
 	struct keystream stream = NEW_KEYSTREAM;
 
-	keystream_start(&stream, state, rounds, origin, NULL, 0);
-	keystream_add_tag_mask(&stream, origin);
+	keystream_start(&stream, state, mode, origin, &(vector){0}, 1);
 	keystream_run(&stream);
-	return keystream_tag_mask(&stream);
+	return vector_first_lane(stream.vectors[0]);
 }
 
-/** Encrypts or decrypts the text of @p frame, and returns the tag that it should have. */
-STEP __m128i crypt_long(const struct run *run, unsigned int rounds, bool sealing,
-			const struct macsec_frame *frame)
+/** Encrypts or decrypts the text of a frame, and returns the tag that it should have. */
+STEP __m128i crypt_long(const struct run *run, struct mode mode, size_t index)
 {
+	const struct gcm_state *state = state_of(run, mode, index);
+	const struct macsec_frame *frame = run->frames[index];
 	const size_t aad_bytes = frame->aad_bytes;
-	const struct cursor cursor = {frame_origin(run->state, frame), frame_text(frame),
-				      frame->text_bytes, run->offsets, rounds};
+	const struct cursor cursor = {frame_origin(state, mode, frame), frame_text(frame),
+				      frame->text_bytes, run->offsets, mode};
 	struct ghash hash =
-		ghash_start(run->state, blocks_in(aad_bytes) + blocks_in(cursor.bytes) + 1);
-	__m128i mask = tag_mask(run->state, rounds, cursor.origin);
+		ghash_start(state, mode, blocks_in(aad_bytes) + blocks_in(cursor.bytes) + 1);
+	__m128i mask = tag_mask(state, mode, cursor.origin);
 
 	hash_aad(&hash, frame->data, aad_bytes);
-	if (cursor.bytes && sealing)
+	if (cursor.bytes && mode.sealing)
 		seal_text(&hash, cursor);
 	else if (cursor.bytes)
 		open_text(&hash, cursor);
 	ghash_make_room(&hash, 1);
-	ghash_add(&hash, length_block(aad_bytes, cursor.bytes), alone());
+	ghash_add(&hash, vector_from_block(length_block(aad_bytes, cursor.bytes)), alone());
 	return ghash_result(&hash) ^ mask;
 }
 
-STEP void seal_long(const struct run *run, unsigned int rounds, size_t index)
+STEP void seal_long(const struct run *run, struct mode mode, size_t index)
 {
-	for (; index != NO_FRAME; index = run->next[index]) {
-		const struct macsec_frame *frame = run->frames[index];
-
-		store_icv(frame_icv(frame), crypt_long(run, rounds, true, frame));
-	}
+	for (; index != NO_FRAME; index = run->next[index])
+		store_icv(frame_icv(run->frames[index]), crypt_long(run, mode, index));
 }
 
-STEP uint32_t open_long(const struct run *run, unsigned int rounds, size_t index)
+STEP uint32_t open_long(const struct run *run, struct mode mode, size_t index)
 {
 	uint32_t failed = 0;
 
 	for (; index != NO_FRAME; index = run->next[index]) {
-		const struct macsec_frame *frame = run->frames[index];
-		__m128i icv = load_icv(frame_icv(frame));
+		__m128i icv = load_icv(frame_icv(run->frames[index]));
 
-		failed |= tags_differ(crypt_long(run, rounds, false, frame), icv) << index;
+		fetch_next_state(run, mode, index, vectors_in(run->frames[index]->text_bytes));
+		failed |= tags_differ(crypt_long(run, mode, index), icv) << index;
 	}
 	return failed;
 }

@@ -1,6 +1,14 @@
 /*
- * Encrypted frames whose text fits one group. They come sorted by their number of vectors, so
- * each size has straight code, in which all of a frame's AES runs beside all of a frame's hash.
+ * Encrypted frames of a few vectors. They come sorted by their number of vectors, so each size has
+ * straight code, in which all of a frame's AES runs beside all of a frame's hash.
+ *
+ * Besides its text, a frame has one block to encrypt and three to hash. They take up idle lanes:
+ *
+ *                 the head                the body
+ *     hashed:     AAD 1     lengths       AAD 2       text 1    text 2    ...
+ *     encrypted:                          tag mask    text 1    text 2    ...
+ *
+ * So the body begins one block before the text, and a 60-byte frame's is just four blocks.
  */
 #ifndef MACSEC_CIPHERS_GCM_SHORT_FRAMES_H
 #define MACSEC_CIPHERS_GCM_SHORT_FRAMES_H
@@ -8,16 +16,12 @@
 #include "ciphers/gcm/ghash.h"
 #include "ciphers/gcm/keystream.h"
 
-enum {
-	SHORT_AAD_BLOCKS = 2,
-	SHORT_AAD_VECTORS = (SHORT_AAD_BLOCKS + LANES - 1) / LANES,
-};
+#define REVERSED 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0
 
 /** What a run's short frames have in common: the size of their associated data. */
 struct short_shape {
 	size_t aad_bytes;
-	const __m128i *aad_order; /**< Shuffles that reverse and pad the two blocks. */
-	const __m128i *whole_blocks_term;
+	const vector *first_order;
 };
 
 /** The first frame of a run decides which of the two sizes counts as short. */
@@ -27,97 +31,105 @@ STEP uint32_t short_aad_bytes(const struct macsec_frame *leader)
 							  : AAD_BYTES_WITH_SCI;
 }
 
-STEP struct short_shape short_shape(const struct gcm_state *state,
-				    const struct macsec_frame *leader)
+STEP struct short_shape short_shape(const struct macsec_frame *leader)
 {
-	/* The second block is loaded so as to end with the associated data, clear of the text. */
-	static const _Alignas(vector) int8_t orders[2][SHORT_AAD_VECTORS * LANES][BLOCK_BYTES] = {
-		{{15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0},
-		 {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, 15, 14, 13, 12}},
-		{{15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0},
-		 {-1, -1, -1, -1, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4}},
+	/* The body's first block ends with the associated data, and so repeats some of the head. */
+	static const _Alignas(64) int8_t orders[2][64] = {
+		{-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, 15, 14, 13, 12, REVERSED, REVERSED,
+		 REVERSED},
+		{-1, -1, -1, -1, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, REVERSED, REVERSED,
+		 REVERSED},
 	};
-	const bool has_sci = short_aad_bytes(leader) == AAD_BYTES_WITH_SCI;
+	const size_t aad_bytes = short_aad_bytes(leader);
 
-	return (struct short_shape){short_aad_bytes(leader), (const __m128i *)orders[has_sci],
-				    state->whole_blocks_term[has_sci]};
+	return (struct short_shape){aad_bytes,
+				    (const vector *)orders[aad_bytes == AAD_BYTES_WITH_SCI]};
 }
 
-STEP struct span short_text(const struct macsec_frame *frame, struct short_shape shape,
-			    unsigned int vectors)
+STEP struct span body_of(const struct macsec_frame *frame, struct short_shape shape,
+			 unsigned int vectors)
 {
-	return span_of(frame->data + shape.aad_bytes, frame->text_bytes, vectors);
+	struct span body = span_of(frame->data + shape.aad_bytes - BLOCK_BYTES,
+				   BLOCK_BYTES + frame->text_bytes, vectors);
+
+	body.has_aad = true;
+	body.first_order = shape.first_order;
+	return body;
 }
 
-STEP vector aad_input(const uint8_t *text, struct short_shape shape, unsigned int i)
+/** Reversed, as GHASH wants it. */
+STEP vector head_of(const struct macsec_frame *frame, struct short_shape shape)
 {
-	const uint8_t *aad = text - shape.aad_bytes;
-
-	if (i + 1 < SHORT_AAD_VECTORS)
-		return load_reversed(aad);
-	return vector_shuffle_bytes(vector_load_lanes(aad, text - BLOCK_BYTES),
-				    vector_load_blocks(&shape.aad_order[i * LANES]));
+	return vector_of_blocks(
+		_mm_shuffle_epi8(_mm_loadu_si128((const void *)frame->data), reversed_byte_order()),
+		length_block(shape.aad_bytes, frame->text_bytes));
 }
 
-/** Hashes the frame that holds @p text, but for its lengths, and meanwhile computes @p stream. */
-STEP struct ghash hash_short(struct span text, struct short_shape shape, struct keystream *stream)
+/** Hashes a frame, and meanwhile computes @p stream. */
+STEP struct ghash hash_short(vector head, struct span body, struct keystream *stream)
 {
-	struct beside beside = {stream, 0, SHORT_AAD_VECTORS + text.vectors};
-	struct ghash hash =
-		ghash_start_short(stream->state, SHORT_AAD_BLOCKS + span_blocks(text) + 1);
-	vector first = aad_input(text.data, shape, 0);
+	const struct gcm_state *state = stream->state;
+	struct ghash hash = ghash_start_short(state, stream->mode, span_blocks(body) + 1);
+	const vector factors = vector_of_blocks(hash.power[-1], state->powers[POWERS - 1]);
 
-	if (SHORT_AAD_VECTORS == 1)
-		ghash_add(&hash, first, beside);
-	else
-		ghash_add_pair(&hash, first, aad_input(text.data, shape, 1), beside);
-	hash.power -= SHORT_AAD_VECTORS * LANES - SHORT_AAD_BLOCKS; /* Idle lanes use none up. */
-	beside.vector = SHORT_AAD_VECTORS;
-	ghash_add_span(&hash, text, beside);
+	hash.sum = product(head, factors, fold_halves(factors));
+	ghash_add_span(&hash, body, (struct beside){stream, 0, body.vectors});
 	return hash;
 }
 
-/** What a tag holds besides the hash of the frame's bytes: the mask and the lengths' share. */
-STEP __m128i tag_addend(const struct keystream *stream, struct span text, struct short_shape shape)
+/** What a tag holds besides the hash: the mask, and the lengths if the head had no room for them.
+ */
+STEP __m128i tag_addend(const struct keystream *stream, struct span body, struct short_shape shape)
 {
-	return keystream_tag_mask(stream) ^ shape.whole_blocks_term[text.bytes / BLOCK_BYTES] ^
-	       stream->state->odd_bytes_term[text.bytes % BLOCK_BYTES];
+	const __m128i mask = vector_first_lane(stream->vectors[0]);
+#if GCM_VECTOR_BITS == 128
+	const size_t bytes = body.bytes - BLOCK_BYTES;
+	const bool has_sci = shape.aad_bytes == AAD_BYTES_WITH_SCI;
+
+	return mask ^ stream->state->whole_blocks_term[has_sci][bytes / BLOCK_BYTES] ^
+	       stream->state->odd_bytes_term[bytes % BLOCK_BYTES];
+#else
+	(void)body;
+	(void)shape;
+	return mask;
+#endif
 }
 
-STEP void start_short(struct keystream *stream, const struct run *run, unsigned int rounds,
-		      const struct macsec_frame *frame, unsigned int vectors)
+STEP void start_short(struct keystream *stream, const struct run *run, struct mode mode,
+		      size_t index, unsigned int vectors)
 {
-	vector origin = frame_origin(run->state, frame);
+	const struct gcm_state *state = state_of(run, mode, index);
 
-	keystream_start(stream, run->state, rounds, origin, run->offsets, vectors);
-	keystream_add_tag_mask(stream, origin);
+	keystream_start(stream, state, mode, frame_origin(state, mode, run->frames[index]),
+			run->offsets, vectors);
 }
 
 /** A frame can be hashed only once it is encrypted, so its hash runs beside the next one's AES. */
-STEP void seal_short(const struct run *run, struct short_shape shape, unsigned int rounds,
+STEP void seal_short(const struct run *run, struct short_shape shape, struct mode mode,
 		     size_t index, unsigned int vectors)
 {
-	const struct macsec_frame *next = run->frames[index];
 	struct keystream stream = NEW_KEYSTREAM;
+	size_t next = index;
 
-	start_short(&stream, run, rounds, next, vectors);
+	start_short(&stream, run, mode, next, vectors);
 	keystream_run(&stream);
 	do {
-		const struct span text = short_text(next, shape, vectors);
-		__m128i addend = tag_addend(&stream, text, shape);
+		const struct span body = body_of(run->frames[next], shape, vectors);
+		const vector head = vector_pin(head_of(run->frames[next], shape));
+		const __m128i addend = tag_addend(&stream, body, shape);
 
 		/* The last frame gets its keystream twice: that is cheaper than more code. */
 		index = run->next[index];
 		if (index != NO_FRAME)
-			next = run->frames[index];
+			next = index;
 
-		const vector last = keystream_apply(&stream, text);
+		const vector last = keystream_apply(&stream, body);
 
-		start_short(&stream, run, rounds, next, vectors);
+		start_short(&stream, run, mode, next, vectors);
 
-		struct ghash hash = hash_short(as_written(text, &last), shape, &stream);
+		struct ghash hash = hash_short(head, as_written(body, &last), &stream);
 
-		store_icv(text.data + text.bytes, ghash_result(&hash) ^ addend);
+		store_icv(body.data + body.bytes, ghash_result(&hash) ^ addend);
 	} while (index != NO_FRAME);
 }
 
@@ -137,25 +149,26 @@ STEP uint32_t check_failure(const struct check *check)
 }
 
 /** A reduction is a chain that leaves the CPU idle, so it runs beside the next frame's AES. */
-STEP uint32_t open_short(const struct run *run, struct short_shape shape, unsigned int rounds,
+STEP uint32_t open_short(const struct run *run, struct short_shape shape, struct mode mode,
 			 size_t index, unsigned int vectors)
 {
 	struct check previous = {0};
 	uint32_t failed = 0;
 
 	for (; index != NO_FRAME; index = run->next[index]) {
-		const struct span text = short_text(run->frames[index], shape, vectors);
+		const struct span body = body_of(run->frames[index], shape, vectors);
 		struct keystream stream = NEW_KEYSTREAM;
 
-		start_short(&stream, run, rounds, run->frames[index], vectors);
+		fetch_next_state(run, mode, index, vectors);
+		start_short(&stream, run, mode, index, vectors);
 		failed |= check_failure(&previous);
 
-		struct ghash hash = hash_short(text, shape, &stream);
+		struct ghash hash = hash_short(head_of(run->frames[index], shape), body, &stream);
 
 		previous = (struct check){
-			hash, load_icv(text.data + text.bytes) ^ tag_addend(&stream, text, shape),
+			hash, load_icv(body.data + body.bytes) ^ tag_addend(&stream, body, shape),
 			index};
-		keystream_apply(&stream, text);
+		keystream_apply(&stream, body);
 	}
 	return failed | check_failure(&previous);
 }

@@ -7,7 +7,9 @@ const struct macsec_kernel gcm_vaes_avx512 = {
 	.name = "vaes-avx512",
 	.needs = CPU_AVX512 | CPU_BMI2 | CPU_AESNI | CPU_PCLMUL | CPU_VAES | CPU_VPCLMUL,
 	.state_bytes = sizeof(struct gcm_state),
+	.hot_offset = offsetof(struct gcm_state, powers[POWERS - 6]),
 	.expand = expand,
 	.seal = seal_burst,
 	.open = open_burst,
+	.open_mixed = open_mixed_burst,
 };

@@ -51,25 +51,27 @@ STEP size_t vectors_in(size_t bytes)
 }
 
 /**
- * 1 to GROUP_BYTES of a frame. The ICV that follows every text makes room to treat a partial block
- * as a whole one. `vectors` and `whole` are compile-time constants.
+ * A few vectors of a frame. The ICV that follows every text makes room to treat a partial block
+ * as a whole one. `vectors`, `whole` and `has_aad` are compile-time constants.
  */
 struct span {
 	uint8_t *data;
 	size_t bytes;
 	unsigned int vectors;
-	bool whole;         /**< Known to fill its last vector. */
-	const vector *last; /**< A copy of that vector, or NULL. */
+	bool whole;                /**< Known to fill its last vector. */
+	const vector *last;        /**< A copy of that vector, or NULL. */
+	bool has_aad;              /**< Its first block is associated data, which stays as it is. */
+	const vector *first_order; /**< The shuffle that then readies the first vector for GHASH. */
 };
 
 STEP struct span group_at(uint8_t *data)
 {
-	return (struct span){data, GROUP_BYTES, GROUP_VECTORS, true, NULL};
+	return (struct span){data, GROUP_BYTES, GROUP_VECTORS, .whole = true};
 }
 
 STEP struct span span_of(uint8_t *data, size_t bytes, unsigned int vectors)
 {
-	return (struct span){data, bytes, vectors, false, NULL};
+	return (struct span){data, bytes, vectors, .whole = false};
 }
 
 /** @p span, having just been written with @p last as its last vector. */

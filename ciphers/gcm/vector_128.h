@@ -10,6 +10,7 @@ typedef __m128i vector;
 enum {
 	LANES = 1,
 	GROUP_VECTORS = 6, /**< As many as run through AES abreast. */
+	SHORT_VECTORS = 7, /**< As many as may, if that is all of a frame. */
 	POWERS = 98,       /**< Of the hash key: enough for 1518 bytes, in a state under 4 KB. */
 	PARTS_RELOAD_SLOWLY = false, /**< Whether loading a part just stored would stall. */
 };
@@ -39,11 +40,11 @@ STEP void vector_store(void *to, vector value)
 	_mm_storeu_si128(to, value);
 }
 
-/** Takes two lanes from @p first and @p last, or the only one from @p last. Others are zero. */
-STEP vector vector_load_lanes(const void *first, const void *last)
+/** Fills the first lane, and the second if there is one. Others are zero. */
+STEP vector vector_of_blocks(__m128i first, __m128i second)
 {
-	(void)first;
-	return vector_load(last);
+	(void)second;
+	return first;
 }
 
 /** Loads at least the first @p bytes, and touches no later block. */
@@ -88,6 +89,13 @@ STEP vector vector_from_block(__m128i block)
 STEP vector vector_lane_numbers(void)
 {
 	return _mm_setzero_si128();
+}
+
+/** Adds @p addend to every lane but the first. */
+STEP vector vector_xor_later_lanes(vector value, vector addend)
+{
+	(void)addend;
+	return value;
 }
 
 STEP __m128i vector_first_lane(vector value)

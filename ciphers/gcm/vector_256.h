@@ -9,7 +9,8 @@ typedef __m256i vector;
 enum {
 	LANES = 2,
 	GROUP_VECTORS = 6,
-	POWERS = 64, /**< Fewer, as the length tables are larger and a second lap costs little. */
+	SHORT_VECTORS = 8,
+	POWERS = 98,
 	PARTS_RELOAD_SLOWLY = false,
 };
 
@@ -37,9 +38,9 @@ STEP void vector_store(void *to, vector value)
 	_mm256_storeu_si256(to, value);
 }
 
-STEP vector vector_load_lanes(const void *first, const void *last)
+STEP vector vector_of_blocks(__m128i first, __m128i second)
 {
-	return _mm256_loadu2_m128i(last, first);
+	return _mm256_set_m128i(second, first);
 }
 
 /* A second lane that is not needed falls on the first block, which saves a branch. */
@@ -50,7 +51,8 @@ STEP size_t second_lane_offset(size_t bytes)
 
 STEP vector vector_load_part(const uint8_t *from, size_t bytes)
 {
-	return vector_load_lanes(from, from + second_lane_offset(bytes));
+	return _mm256_loadu2_m128i((const void *)(from + second_lane_offset(bytes)),
+				   (const void *)from);
 }
 
 STEP vector vector_pad(vector value, size_t bytes)
@@ -83,6 +85,11 @@ STEP vector vector_from_block(__m128i block)
 STEP vector vector_lane_numbers(void)
 {
 	return _mm256_setr_epi32(0, 0, 0, 0, 1, 0, 0, 0);
+}
+
+STEP vector vector_xor_later_lanes(vector value, vector addend)
+{
+	return _mm256_blend_epi32(value, value ^ addend, 0xf0);
 }
 
 STEP __m128i vector_first_lane(vector value)

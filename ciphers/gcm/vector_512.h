@@ -9,6 +9,7 @@ typedef __m512i vector;
 enum {
 	LANES = 4,
 	GROUP_VECTORS = 6,
+	SHORT_VECTORS = 12,
 	POWERS = 98,                /**< Enough for 1518 bytes in one lap. */
 	PARTS_RELOAD_SLOWLY = true, /**< A masked store must reach the cache first. */
 };
@@ -37,9 +38,9 @@ STEP void vector_store(void *to, vector value)
 	_mm512_storeu_si512(to, value);
 }
 
-STEP vector vector_load_lanes(const void *first, const void *last)
+STEP vector vector_of_blocks(__m128i first, __m128i second)
 {
-	return _mm512_zextsi256_si512(_mm256_loadu2_m128i(last, first));
+	return _mm512_zextsi256_si512(_mm256_set_m128i(second, first));
 }
 
 STEP __mmask64 first_bytes(size_t bytes)
@@ -80,6 +81,11 @@ STEP vector vector_from_block(__m128i block)
 STEP vector vector_lane_numbers(void)
 {
 	return _mm512_setr_epi64(0, 0, 1, 0, 2, 0, 3, 0);
+}
+
+STEP vector vector_xor_later_lanes(vector value, vector addend)
+{
+	return _mm512_mask_xor_epi64(value, 0xfc, value, addend);
 }
 
 STEP __m128i vector_first_lane(vector value)

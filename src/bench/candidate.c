@@ -133,6 +133,8 @@ static void write_message(struct message *message, const struct macsec_frame *fr
 /* Knuth's linear congruential generator. Unlike random(), it can be wound back. */
 static unsigned int pick_sc(struct workbench *bench)
 {
+	if (bench->unvisited > 0)
+		return --bench->unvisited;
 	bench->dice = bench->dice * 6364136223846793005 + 1442695040888963407;
 	return (bench->dice >> 32) % bench->cell->scs;
 }
@@ -209,12 +211,6 @@ const uint8_t *workbench_restore(struct workbench *bench, const uint8_t *copy)
 	return copy;
 }
 
-/* As in a SecY, a frame points to a place that holds its key. */
-static const struct key *key_of(const struct macsec_frame *frame)
-{
-	return *(struct key *const *)frame->sa;
-}
-
 static void flush(const void *start, size_t bytes)
 {
 	for (size_t at = 0; at < bytes; at += LINE_BYTES)
@@ -231,33 +227,32 @@ void candidate_chill(const struct candidate *candidate, const struct workbench *
 		if (candidate->rival)
 			flush(bench->messages[i].state, candidate->rival->state_bytes);
 		else
-			flush(key_of(&bench->frames[i]),
+			flush(frame_key(&bench->frames[i]),
 			      sizeof(struct key) + candidate->kernel->state_bytes);
 	}
+}
+
+static unsigned int count_failures(uint32_t failed)
+{
+	return failed ? __builtin_popcount(failed) : 0;
 }
 
 static unsigned int call_kernel(const struct key *key, struct macsec_frame *const frames[],
 				unsigned int count, struct macsec_scratch *scratch, bool open)
 {
-	uint32_t failed = open ? key_open(key, frames, count, scratch)
-			       : key_seal(key, frames, count, scratch);
-
-	return failed ? __builtin_popcount(failed) : 0;
+	return count_failures(open ? key_open(key, frames, count, scratch)
+				   : key_seal(key, frames, count, scratch));
 }
 
 /* A library needs no sorting by SA, so that is counted against the kernel. */
 static unsigned int sort_and_call(struct workbench *bench, unsigned int first, unsigned int count,
 				  bool open)
 {
-	struct batches batches;
-	unsigned int failed = 0;
+	struct batch batch;
 
-	batches_gather(&batches, bench->frames + first, count);
-	for (unsigned int i = 0; i < batches.count; i++)
-		failed +=
-			call_kernel(key_of(batch_frames(&batches, i)[0]), batch_frames(&batches, i),
-				    batch_size(&batches, i), bench->scratch, open);
-	return failed;
+	batch_gather(&batch, bench->frames + first, count);
+	return count_failures(open ? batch_open(&batch, bench->cell->scs, bench->scratch)
+				   : batch_seal(&batch, bench->scratch));
 }
 
 static unsigned int call_secy(const struct candidate *candidate, struct workbench *bench,

@@ -12,6 +12,7 @@ struct workbench {
 	const struct cell *cell;
 	struct macsec_scratch *scratch;
 	struct kernel_secret *secrets; /**< By SC. */
+	unsigned int unvisited;        /**< So many SCs get a frame each before any is picked. */
 	uint64_t dice;                 /**< Picks each frame's SC. */
 	struct macsec_counters counters;
 	size_t stride;

@@ -223,6 +223,7 @@ static bool play(struct comparison *comparison, struct entry *entry)
 	uint16_t lengths[SET_FRAMES];
 	bool good = true;
 
+	bench->unvisited = comparison->cell->scs;
 	for (size_t i = 0; i < comparison->bursts; i++) {
 		const size_t first = i * MACSEC_BURST_MAX % SET_FRAMES;
 
@@ -293,12 +294,13 @@ void comparison_describe(const struct comparison *comparison, json_t *row, enum 
 			best_ns = ns;
 		}
 	}
-	row_set_speed(row, comparison->cell, our_ns, fifth_percentile(comparison->cycle_ns, rounds));
+	row_set_speed(row, comparison->cell, our_ns,
+		      fifth_percentile(comparison->cycle_ns, rounds));
 	row_set_number(row, "peer_ns_per_frame", best_ns);
 	row_set_number(row, "ratio", best_ns / our_ns);
 	row_set_number(row, "median_ratio", least_ratio);
-	json_object_update_new(row, json_pack("{ss? ss? so so so}", "peer", best ? best->name : NULL,
-					      "peer_version", best ? best->version : NULL, "peers",
-					      times, "peer_versions", versions, "peer_median_ratios",
-					      ratios));
+	json_object_update_new(
+		row, json_pack("{ss? ss? so so so}", "peer", best ? best->name : NULL,
+			       "peer_version", best ? best->version : NULL, "peers", times,
+			       "peer_versions", versions, "peer_median_ratios", ratios));
 }

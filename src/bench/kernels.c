@@ -67,6 +67,7 @@ const struct benchmark secy_benchmark = {
 	.columns = columns,
 	.note = "Per frame on one core: the 5th percentile of samples taken in turn.\n"
 		"The ratio is the time of the fastest library's bare call over that of\n"
-		"macsec_protect or macsec_verify, with SecTAG, replay check and counters." MEDIAN_NOTE,
+		"macsec_protect or macsec_verify, with SecTAG, replay check and "
+		"counters." MEDIAN_NOTE,
 	.measure = measure,
 };

@@ -151,8 +151,11 @@ static void add_row(struct pipeline *pipeline, struct report *report, enum op op
 		json_object_set_new(row, "offload", json_string(cell->options->offload));
 	json_object_set_new(row, "cold", json_boolean(cell->options->cold));
 	json_object_set_new(row, "batch_frames", json_integer(batch_frames(cell)));
-	row_set_number(row, "kernel_ns_per_frame",
-		       cell->suite ? fifth_percentile(comparison_samples(pipeline->comparison, 0, op), rounds) : NAN);
+	row_set_number(
+		row, "kernel_ns_per_frame",
+		cell->suite
+			? fifth_percentile(comparison_samples(pipeline->comparison, 0, op), rounds)
+			: NAN);
 	row_set_number(row, "serial_ns_per_frame", pull + commit);
 	row_set_number(row, "pull_ns_per_frame", pull);
 	row_set_number(row, "commit_ns_per_frame", commit);
@@ -238,7 +241,8 @@ const struct benchmark pipeline_benchmark = {
 		"of samples\n"
 		"taken in turn. The serial part runs on one worker at a time, and so caps an SC. "
 		"The ratio\n"
-		"is the fastest library's bare call on one core over the whole pipeline." MEDIAN_NOTE,
+		"is the fastest library's bare call on one core over the whole "
+		"pipeline." MEDIAN_NOTE,
 	.runs_workers = true,
 	.measure = measure,
 };

@@ -1,28 +1,35 @@
-/* Sorts a burst by SA, since a kernel takes frames under one key. */
+/* Hands a burst's pending frames to their kernel, which takes one key at a time or several. */
 #ifndef MACSEC_SECY_BATCH_H
 #define MACSEC_SECY_BATCH_H
 
-#include <macsec/frame.h>
+#include "ciphers/key.h"
 
-struct batches {
+enum {
+	/** With more peers than this, what a frame needs of its SA is seldom in the core's cache.
+	 */
+	CACHED_PEERS = 128
+};
+
+/** The frames of a burst that have no verdict yet, in their order. */
+struct batch {
 	unsigned int count;
-	/** Batch i is from frames[starts[i]] until before frames[starts[i + 1]]. */
-	uint8_t starts[MACSEC_BURST_MAX + 1];
+	bool one_key;
 	struct macsec_frame *frames[MACSEC_BURST_MAX];
 };
 
-/** Gathers the frames that have no verdict yet. Each batch keeps its frames in their order. */
-void batches_gather(struct batches *batches, struct macsec_frame *frames, unsigned int count);
-
-static inline struct macsec_frame *const *batch_frames(const struct batches *batches,
-						       unsigned int i)
+/** A frame's sa must point to a pointer to its key, as it does to a struct sa. */
+static inline const struct key *frame_key(const struct macsec_frame *frame)
 {
-	return &batches->frames[batches->starts[i]];
+	return *(struct key *const *)frame->sa;
 }
 
-static inline unsigned int batch_size(const struct batches *batches, unsigned int i)
-{
-	return batches->starts[i + 1] - batches->starts[i];
-}
+void batch_gather(struct batch *batch, struct macsec_frame *frames, unsigned int count);
+
+/**
+ * As key_seal() and key_open(), for keys of one kernel. The result has a bit for each frame.
+ * @p peers is how many SCs may have sent them.
+ */
+uint32_t batch_seal(const struct batch *batch, struct macsec_scratch *scratch);
+uint32_t batch_open(const struct batch *batch, size_t peers, struct macsec_scratch *scratch);
 
 #endif

@@ -3,16 +3,21 @@
 
 #include "src/secy/secy.h"
 
+enum {
+	SLOTS_PER_CHANNEL = 4
+};
+
 static bool make_room(struct channel_table *table)
 {
 	size_t slots = table->slots ? table->mask + 1 : 0;
 
-	if (2 * (table->count + 1) <= slots)
+	if (SLOTS_PER_CHANNEL * (table->count + 1) <= slots)
 		return true;
 
 	struct channel_table larger = *table;
 
 	larger.mask = slots ? 2 * slots - 1 : 7;
+	larger.shift = __builtin_clzll(larger.mask);
 	larger.slots = calloc(larger.mask + 1, sizeof(*larger.slots));
 	if (!larger.slots)
 		return false;
@@ -31,7 +36,7 @@ struct channel *secy_add_channel(struct macsec_secy *secy, uint64_t sci)
 
 	if (channel)
 		return channel;
-	channel = calloc(1, sizeof(*channel));
+	channel = aligned_alloc(_Alignof(struct channel), sizeof(*channel));
 
 	struct channel_tally *counts =
 		aligned_alloc(_Alignof(struct channel_tally), sizeof(*counts));
@@ -42,8 +47,7 @@ struct channel *secy_add_channel(struct macsec_secy *secy, uint64_t sci)
 		return NULL;
 	}
 	*counts = (struct channel_tally){.references = 1};
-	channel->sci = sci;
-	channel->counts = counts;
+	*channel = (struct channel){.sci = sci, .counts = counts};
 	table->slots[channel_slot(table, sci)] = channel;
 	if (table->count++ == 0)
 		table->first = channel;

@@ -54,7 +54,8 @@ struct kind {
 /* Whether two frames are of one kind. The fields are neighbours, so this is one comparison. */
 static inline bool is_like(const struct macsec_frame *frame, const struct macsec_frame *model)
 {
-	return (frame->verdict | frame->tci << 8) == (model->verdict | model->tci << 8);
+	return !(((frame->verdict | frame->tci << 8) ^ (model->verdict | model->tci << 8)) &
+		 ~(TCI_AN << 8));
 }
 
 static inline void add_to_tally(struct tally *tally, struct kind kind, uint64_t frames,
@@ -79,13 +80,11 @@ static inline void add_to_sa(const struct sa *sa, struct kind kind, uint64_t fra
 }
 
 /* Counts @p first and the frames of its kind that follow. @return The next frame. */
-static const struct macsec_frame *count_run(const struct macsec_secy *secy,
-					    const struct macsec_frame *first,
-					    const struct macsec_frame *end,
-					    struct macsec_counters *counters)
+SPECIALISED const struct macsec_frame *count_run(struct kind kind, bool in_runs,
+						 const struct macsec_frame *first,
+						 const struct macsec_frame *end,
+						 struct macsec_counters *counters)
 {
-	const struct kind kind = {first->verdict, first->tci & TCI_ENCRYPTED,
-				  recovered_by_cipher(secy, first->verdict)};
 	const struct macsec_frame *frame = first;
 	uint64_t all_bytes = 0;
 
@@ -96,7 +95,7 @@ static const struct macsec_frame *count_run(const struct macsec_secy *secy,
 
 		do
 			bytes += frame->user_bytes;
-		while (++frame < end && frame->sa == sa && is_like(frame, first));
+		while (++frame < end && in_runs && frame->sa == sa && is_like(frame, first));
 		add_to_sa(sa, kind, frame - first_of_sa, bytes);
 		all_bytes += bytes;
 	} while (frame < end && is_like(frame, first));
@@ -150,7 +149,14 @@ void secy_count(const struct macsec_secy *secy, const struct macsec_frame *frame
 {
 	for (const struct macsec_frame *frame = frames, *next; frame < frames + count;
 	     frame = next) {
-		next = count_run(secy, frame, frames + count, counters);
+		const struct kind kind = {frame->verdict, frame->tci & TCI_ENCRYPTED,
+					  recovered_by_cipher(secy, frame->verdict)};
+
+		if (kind.verdict == MACSEC_IN_OK && kind.encrypted && secy_has_many_peers(secy))
+			next = count_run((struct kind){MACSEC_IN_OK, true, true}, false, frame,
+					 frames + count, counters);
+		else
+			next = count_run(kind, true, frame, frames + count, counters);
 		for (; evidence && frame < next && frame->verdict > MACSEC_IN_OK; frame++)
 			note_evidence(frame, evidence);
 	}

@@ -1,6 +1,6 @@
 secy_sources = files(
-  'batch.c', 'channel.c', 'count.c', 'external.c', 'inspect.c', 'parse.c', 'protect.c', 'replay.c',
-  'resync.c', 'secy.c', 'sender.c', 'shared_key.c', 'tx_state.c', 'verify.c',
+  'batch.c', 'channel.c', 'count.c', 'external.c', 'fetch.c', 'inspect.c', 'parse.c', 'protect.c',
+  'replay.c', 'resync.c', 'secy.c', 'sender.c', 'shared_key.c', 'tx_state.c', 'verify.c',
 )
 
 # The programs link this and reach its private headers; other software gets the shared library.

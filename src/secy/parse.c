@@ -1,4 +1,6 @@
 /* Secure frame verification (802.1AE 10.6), up to the point where the ICV is checked. */
+#include "src/secy/batch.h"
+#include "src/secy/fetch.h"
 #include "src/secy/passes.h"
 #include "src/secy/sectag.h"
 #include "src/secy/secy.h"
@@ -114,30 +116,32 @@ static enum macsec_verdict parse(const struct macsec_secy *secy, struct macsec_f
 }
 
 /* The SA for a frame that carries its SCI, if it is in use and not failing. */
-static inline const struct sa *healthy_sa(const struct macsec_secy *secy, uint64_t sci,
-					  unsigned int an)
+static inline const struct sa *healthy_sa(const struct channel_table *table, const uint8_t *data)
 {
-	const struct channel *channel = secy_find_channel(secy, sci);
-	const struct sa *sa = channel ? &channel->sas[an] : NULL;
+	const struct channel *channel = table->slots[channel_slot(table, load_be64(data + SCI_AT))];
+	const struct sa *sa = channel ? &channel->sas[data[TCI_AT] & TCI_AN] : NULL;
 
-	return sa && sa->key && !sa_is_failing(sa) ? sa : NULL;
+	return sa && sa->rx && !sa_is_failing(sa) ? sa : NULL;
 }
 
 /*
  * A shortcut for frames of 60 bytes or more whose SecTAG differs from that of @p model, which
- * parse() has just passed, only in PN, or in an explicit SCI and its AN. It drops nothing.
- * @return The first frame that it leaves to parse().
+ * parse() has just passed, only in PN; or with @p any_sa, in an explicit SCI and its AN too. It
+ * drops nothing. @return The first frame that it leaves to parse().
  */
 SPECIALISED struct macsec_frame *parse_alike(const struct macsec_secy *secy,
 					     struct macsec_frame *model,
 					     const struct macsec_frame *end, unsigned int flags,
-					     uint32_t offset)
+					     uint32_t offset, bool any_sa)
 {
-	const uint32_t type_to_sl = (uint32_t)ETHERTYPE_MACSEC << 16 | flags << 8;
+	const uint32_t ignored = any_sa ? TCI_AN << 8 : 0;
+	const uint32_t type_to_sl = ((uint32_t)ETHERTYPE_MACSEC << 16 | model->tci << 8) & ~ignored;
 	const uint32_t framing = ADDRESSES_BYTES + sectag_bytes(flags) + MACSEC_ICV_BYTES;
 	const bool extended = secy->settings.suite->pn_bits > 32;
+	const struct channel_table table = secy->channels;
 	const struct sa *sa = model->sa;
-	uint64_t sci = sa->channel->sci, late_pn = replay_late_pn(sa->rx);
+	const uint64_t sci = sa->channel->sci;
+	uint64_t late_pn = replay_late_pn(sa->rx);
 	unsigned int an = sa->an;
 	struct macsec_frame *frame = model + 1;
 
@@ -146,32 +150,51 @@ SPECIALISED struct macsec_frame *parse_alike(const struct macsec_secy *secy,
 		const uint32_t length = frame->length;
 
 		if (length < framing + SHORT_LENGTH_LIMIT || length > MACSEC_MAX_FRAME_BYTES ||
-		    (load_be32(data + ADDRESSES_BYTES) & ~(TCI_AN << 8)) != type_to_sl)
+		    (load_be32(data + ADDRESSES_BYTES) & ~ignored) != type_to_sl)
 			break;
-		if (sender_sci(secy, data, flags) != sci || (data[TCI_AT] & TCI_AN) != an) {
-			sci = load_be64(data + SCI_AT);
-			an = data[TCI_AT] & TCI_AN;
-			sa = flags & TCI_SCI ? healthy_sa(secy, sci, an) : NULL;
-			if (!sa)
-				break;
+		if (any_sa ? !(sa = healthy_sa(&table, data))
+			   : sender_sci(secy, data, flags) != sci)
+			break;
+		if (any_sa) {
 			late_pn = replay_late_pn(sa->rx);
+			an = data[TCI_AT] & TCI_AN;
 		}
-		frame->pn = full_pn(data, late_pn, extended);
-		if (frame->pn <= late_pn)
+
+		const uint64_t pn = full_pn(data, late_pn, extended);
+
+		if (pn <= late_pn)
 			break;
 		divide_user_data(frame, flags, an, length - framing, offset);
+		frame->pn = pn;
 		frame->sa = sa;
 	}
 	return frame;
+}
+
+static struct macsec_frame *parse_followers(const struct macsec_secy *secy,
+					    struct macsec_frame *model,
+					    const struct macsec_frame *end)
+{
+	const unsigned int flags = model->tci & ~TCI_AN;
+	const uint32_t offset = secy->settings.offset;
+
+	if (flags != TCI_USUAL || offset != 0)
+		return parse_alike(secy, model, end, flags, offset,
+				   flags & TCI_SCI && secy_has_many_peers(secy));
+	if (secy_has_many_peers(secy))
+		return parse_alike(secy, model, end, TCI_USUAL, 0, true);
+	return parse_alike(secy, model, end, TCI_USUAL, 0, false);
 }
 
 struct parse_findings secy_parse(const struct macsec_secy *secy, struct macsec_frame *frames,
 				 unsigned int count)
 {
 	const struct macsec_frame *end = frames + count;
-	const uint32_t offset = secy->settings.offset;
 	struct parse_findings findings = {0};
 
+	fetch_frames(frames, end);
+	if (secy->channels.count > CACHED_PEERS)
+		fetch_sas(secy, frames, count);
 	for (struct macsec_frame *frame = frames, *next; frame < end; frame = next) {
 		next = frame + 1;
 		frame_without_sectag(frame);
@@ -188,12 +211,8 @@ struct parse_findings secy_parse(const struct macsec_secy *secy, struct macsec_f
 		findings.strays |= failing || frame->verdict != MACSEC_PENDING;
 		if (failing && secy->settings.suite->pn_bits > 32)
 			findings.suspect = frame;
-		if (failing || !frame->sa)
-			continue;
-		if ((frame->tci & ~TCI_AN) == TCI_USUAL && offset == 0)
-			next = parse_alike(secy, frame, end, TCI_USUAL, 0);
-		else
-			next = parse_alike(secy, frame, end, frame->tci & ~TCI_AN, offset);
+		if (frame->sa && !failing)
+			next = parse_followers(secy, frame, end);
 	}
 	return findings;
 }

@@ -26,6 +26,9 @@ struct evidence {
 	uint64_t shared_keys;   /**< Transmit keys that secy_stop_shared_keys() stopped. */
 };
 
+/** Starts to fetch the SA that the next frames will most likely use, for a SecY that lay idle. */
+void secy_fetch(const struct macsec_secy *secy, bool outbound);
+
 /** Whether @p count frames can be numbered now, or would be dropped however long they waited. */
 bool secy_can_number(const struct macsec_secy *secy, unsigned int count);
 

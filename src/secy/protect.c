@@ -188,19 +188,16 @@ void secy_seal(const struct macsec_secy *secy, struct macsec_frame *frames, unsi
 	       struct macsec_scratch *scratch)
 {
 	const uint8_t sealed = secy_sealed_verdict(secy);
-	struct batches batches;
+	struct batch batch;
 
-	batches_gather(&batches, frames, count);
-	for (unsigned int i = 0; i < batches.count; i++) {
-		struct macsec_frame *const *batch = batch_frames(&batches, i);
-		unsigned int size = batch_size(&batches, i);
-		uint32_t failed = key_seal(frame_key(batch[0]), batch, size, scratch);
+	batch_gather(&batch, frames, count);
 
-		for (unsigned int j = 0; j < size; j++)
-			batch[j]->verdict = sealed;
-		for (; failed; failed &= failed - 1)
-			batch[__builtin_ctz(failed)]->verdict = MACSEC_OUT_CIPHER_FAILED;
-	}
+	uint32_t failed = batch_seal(&batch, scratch);
+
+	for (unsigned int i = 0; i < batch.count; i++)
+		batch.frames[i]->verdict = sealed;
+	for (; failed; failed &= failed - 1)
+		batch.frames[__builtin_ctz(failed)]->verdict = MACSEC_OUT_CIPHER_FAILED;
 }
 
 void macsec_protect(struct macsec_secy *secy, struct macsec_frame *frames, size_t count,

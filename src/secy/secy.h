@@ -11,7 +11,7 @@
 
 /** An SA is in use if it has a key. */
 struct sa {
-	struct key *key;
+	struct key *key;     /**< First, for frame_key(). */
 	struct tx_state *tx; /**< One of these two. */
 	struct rx_state *rx;
 	struct channel *channel;
@@ -27,15 +27,16 @@ struct channel_tally {
 
 /** A receive SC. */
 struct channel {
-	uint64_t sci;
+	_Alignas(64) uint64_t sci;
 	struct channel_tally *counts;
 	struct sa sas[MACSEC_AN_COUNT]; /**< By AN. */
 };
 
-/** Receive SCs by SCI: open addressing, at most half full. */
+/** Receive SCs by SCI: open addressing, so sparse that a search seldom takes a second step. */
 struct channel_table {
 	size_t count;
 	size_t mask;
+	unsigned int shift; /**< Leaves as many bits of 64 as the mask has. */
 	struct channel **slots;
 	struct channel *first;
 };
@@ -49,10 +50,16 @@ struct macsec_secy {
 	struct sa tx_sas[MACSEC_AN_COUNT]; /**< In the order in which they take over. */
 };
 
+/* Only configured SCIs are stored, so no sender can choose the collisions. */
+static inline size_t channel_first_slot(const struct channel_table *table, uint64_t sci)
+{
+	/* The port goes on top, so that addresses in a row spread as evenly as numbers in a row. */
+	return (sci >> 16 | sci << 48) * UINT64_C(0x9e3779b97f4a7c15) >> table->shift;
+}
+
 static inline size_t channel_slot(const struct channel_table *table, uint64_t sci)
 {
-	/* Only configured SCIs are stored, so no sender can choose the collisions. */
-	size_t slot = (sci * UINT64_C(0x9e3779b97f4a7c15) >> 40) & table->mask;
+	size_t slot = channel_first_slot(table, sci);
 
 	while (table->slots[slot] && table->slots[slot]->sci != sci)
 		slot = (slot + 1) & table->mask;
@@ -64,6 +71,12 @@ static inline struct channel *secy_find_channel(const struct macsec_secy *secy, 
 	const struct channel_table *table = &secy->channels;
 
 	return table->count ? table->slots[channel_slot(table, sci)] : NULL;
+}
+
+/** Whether the next frame may well be from another SC, so that no pass should bet on a run. */
+static inline bool secy_has_many_peers(const struct macsec_secy *secy)
+{
+	return secy->channels.count > 1;
 }
 
 /** The receive SC @p sci, which is created without SAs if it is new. NULL if memory is short. */
@@ -102,13 +115,5 @@ static inline enum macsec_verdict secy_sealed_verdict(const struct macsec_secy *
 /** The verdict for a frame whose ICV has failed. */
 enum macsec_verdict secy_failure_verdict(const struct macsec_secy *secy,
 					 const struct macsec_frame *frame);
-
-/** The key of a frame that has an SA. */
-static inline const struct key *frame_key(const struct macsec_frame *frame)
-{
-	const struct sa *sa = frame->sa;
-
-	return sa->key;
-}
 
 #endif

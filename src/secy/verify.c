@@ -4,12 +4,6 @@
 #include "src/secy/sectag.h"
 #include "src/secy/secy.h"
 
-enum {
-	CACHED_KEY_BYTES = 256 << 10, /* More than this of keys leaves a core's own cache. */
-	LONG_FRAME_BYTES =
-		512, /* Such a frame takes long enough to fetch the next key meanwhile. */
-};
-
 /* 10.6.4: a frame that is not valid passes only if it is readable and validation is not strict. */
 enum macsec_verdict secy_failure_verdict(const struct macsec_secy *secy,
 					 const struct macsec_frame *frame)
@@ -24,27 +18,18 @@ enum macsec_verdict secy_failure_verdict(const struct macsec_secy *secy,
 void secy_open(const struct macsec_secy *secy, struct macsec_frame *frames, unsigned int count,
 	       struct macsec_scratch *scratch)
 {
-	bool disabled = secy->settings.validate == MACSEC_VALIDATE_DISABLED;
-	bool crowded = secy->channels.count * secy->settings.kernel->state_bytes > CACHED_KEY_BYTES;
-	struct batches batches;
+	struct batch batch;
 
-	batches_gather(&batches, frames, count);
-	for (unsigned int i = 0; i < batches.count; i++) {
-		struct macsec_frame *const *batch = batch_frames(&batches, i);
-		unsigned int size = batch_size(&batches, i);
+	batch_gather(&batch, frames, count);
 
-		if (crowded && i + 1 < batches.count && batch[0]->user_bytes >= LONG_FRAME_BYTES)
-			key_prefetch(frame_key(batch_frames(&batches, i + 1)[0]),
-				     secy->settings.kernel);
+	uint32_t failed = secy->settings.validate == MACSEC_VALIDATE_DISABLED
+				  ? (UINT64_C(1) << batch.count) - 1
+				  : batch_open(&batch, secy->channels.count, scratch);
 
-		uint32_t failed = disabled ? UINT32_MAX >> (32 - size)
-					   : key_open(frame_key(batch[0]), batch, size, scratch);
+	for (; failed; failed &= failed - 1) {
+		struct macsec_frame *frame = batch.frames[__builtin_ctz(failed)];
 
-		for (; failed; failed &= failed - 1) {
-			struct macsec_frame *frame = batch[__builtin_ctz(failed)];
-
-			frame->verdict = secy_failure_verdict(secy, frame);
-		}
+		frame->verdict = secy_failure_verdict(secy, frame);
 	}
 }
 
@@ -113,8 +98,8 @@ static void accept_one(const struct macsec_settings *settings, struct macsec_fra
  * A shortcut for the usual case: valid frames whose PNs follow without a gap, under an SA that has
  * never had a window. @return The first frame that it leaves to accept_one().
  */
-static inline struct macsec_frame *accept_in_order(struct macsec_frame *frame,
-						   const struct macsec_frame *end)
+SPECIALISED struct macsec_frame *accept_in_order(struct macsec_frame *frame,
+						 const struct macsec_frame *end, bool in_runs)
 {
 	while (frame < end && frame->verdict == MACSEC_PENDING) {
 		const struct sa *sa = frame->sa;
@@ -128,8 +113,9 @@ static inline struct macsec_frame *accept_in_order(struct macsec_frame *frame,
 			frame->verdict = MACSEC_IN_OK;
 			strip_sectag(frame);
 			last_pn++;
-		} while (++frame < end && frame->sa == sa && frame->verdict == MACSEC_PENDING &&
-			 frame->pn == last_pn + 1 && frame->pn != 0);
+		} while (++frame < end && in_runs && frame->sa == sa &&
+			 frame->verdict == MACSEC_PENDING && frame->pn == last_pn + 1 &&
+			 frame->pn != 0);
 		shared_write(&state->highest_pn, last_pn);
 		shared_write(&state->late_pn, last_pn);
 		shared_write(&state->failures_in_a_row, 0);
@@ -141,9 +127,13 @@ void secy_accept(const struct macsec_secy *secy, struct macsec_frame *frames, un
 {
 	const struct macsec_frame *end = frames + count;
 
-	for (struct macsec_frame *frame = frames; (frame = accept_in_order(frame, end)) < end;
-	     frame++)
+	for (struct macsec_frame *frame = frames; frame < end; frame++) {
+		frame = secy_has_many_peers(secy) ? accept_in_order(frame, end, false)
+						  : accept_in_order(frame, end, true);
+		if (frame == end)
+			break;
 		accept_one(&secy->settings, frame);
+	}
 }
 
 void macsec_verify(struct macsec_secy *secy, struct macsec_frame *frames, size_t count,
