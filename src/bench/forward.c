@@ -65,10 +65,13 @@ static bool enter(struct race *race, unsigned int links, bool encapsulate, struc
 static bool enter_all(struct race *race, struct fault *fault)
 {
 	const struct number_list *links = &race->cell->options->links;
+	unsigned int most_links = 0;
 
+	for (size_t i = 0; i < links->count; i++)
+		most_links = MAX(most_links, links->values[i]);
 	for (size_t first = 0; first < ARRAY_SIZE(race->lengths); first += SET_FRAMES)
 		cell_deal(race->cell, race->lengths + first);
-	race->ports = trunk_ports_open(race->lengths, ARRAY_SIZE(race->lengths), fault);
+	race->ports = trunk_ports_open(race->lengths, ARRAY_SIZE(race->lengths), most_links, fault);
 	if (!race->ports)
 		return false;
 	for (size_t i = 0; i < links->count; i++)
@@ -113,7 +116,8 @@ static void add_row(struct race *race, struct entrant *entrant, enum op op, stru
 					      entrant->plan.encapsulate, "peer", "macswap"));
 	row_set_number(row, "peer_ns_per_frame", bare_ns);
 	row_set_number(row, "ratio", bare_ns / ns);
-	row_set_number(row, "median_ratio", paired_ratio(entrant->ns[bare], entrant->ns[pass], race->rounds));
+	row_set_number(row, "median_ratio",
+		       paired_ratio(entrant->ns[bare], entrant->ns[pass], race->rounds));
 	row_set_number(row, "ratio_to_first",
 		       paired_ratio(race->entrants[0].ns[pass], entrant->ns[pass], race->rounds));
 	report_add(report, row);
@@ -157,7 +161,8 @@ const struct benchmark forward_benchmark = {
 		},
 	.note = "Per clear frame, between net_null devices with no NIC: the 5th percentile of\n"
 		"samples taken in turn. Frames to be opened are first copied into their mbufs, as\n"
-		"a NIC would. The ratio is to one core that only swaps the same frames' addresses." MEDIAN_NOTE,
+		"a NIC would. The ratio is to one core that only swaps the same frames' "
+		"addresses." MEDIAN_NOTE,
 	.runs_workers = true,
 	.measure = measure,
 };

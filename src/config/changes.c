@@ -101,11 +101,11 @@ static void compare_agreement(struct review *review)
 		     is->eapol_ethertype);
 }
 
-/* A memif port's name leaves out its role, which may be all that changed. */
+/* A port's name leaves out its role and gro, which may be all that changed. */
 static const char *role_text(const struct port_config *port)
 {
 	if (port->kind != PORT_MEMIF)
-		return "";
+		return port->gro ? " with gro" : "";
 	return port->memif_server ? " (server)" : " (client)";
 }
 

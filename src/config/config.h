@@ -58,7 +58,9 @@ struct port_config {
 	char *pcap_in;         /**< Either file may be NULL. */
 	char *pcap_out;
 	char *identity; /**< Equal for one device in every config, and unique within each. */
+	size_t link_count;
 	bool memif_server;
+	bool gro;
 	bool secure;
 	bool takes_any_mppdu; /**< A link encapsulates, and the kernel sets this port's MTU. */
 	uint32_t clear_mtu;   /**< The largest of its links; for MPPDUs, what would be as long. */

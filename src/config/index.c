@@ -130,7 +130,8 @@ bool uses_crypto_device(const struct config *config, const char *device)
 
 bool same_port_use(const struct port_config *a, const struct port_config *b)
 {
-	if (strcmp(a->identity, b->identity) != 0 || a->kind != b->kind || a->secure != b->secure)
+	if (strcmp(a->identity, b->identity) != 0 || a->kind != b->kind || a->secure != b->secure ||
+	    a->gro != b->gro)
 		return false;
 	/* An identity leaves out a vdev's arguments, and takes /dev/null for no file at all. */
 	if (a->kind == PORT_VDEV)

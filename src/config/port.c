@@ -189,6 +189,17 @@ static bool read_pcap(struct reader *reader, struct mention *mention)
 	return true;
 }
 
+static void read_gro(struct reader *reader, struct mention *mention)
+{
+	const struct node *gro = table_get(mention->table, "gro");
+	struct port_config *port = &mention->port;
+
+	read_flag(reader, gro, &port->gro);
+	if (port->gro && (port->secure || (port->kind != PORT_IFACE && port->kind != PORT_TAP)))
+		reader_fault(reader, gro->name_at,
+			     "only a clear iface or tap port can merge TCP segments; remove gro");
+}
+
 static bool read_device(struct reader *reader, struct mention *mention)
 {
 	const struct node *node = read_kind(reader, mention);
@@ -198,6 +209,7 @@ static bool read_device(struct reader *reader, struct mention *mention)
 		return false;
 	if (role && mention->port.kind != PORT_MEMIF)
 		reader_fault(reader, role->name_at, "only a memif port has a role; remove it");
+	read_gro(reader, mention);
 	switch (mention->port.kind) {
 	case PORT_PCI:
 		return read_pci(reader, node, mention);
@@ -282,7 +294,7 @@ static bool share_port(struct reader *reader, struct mention *mention, const str
 			"this port is %s at line %u, so plaintext would reach the untrusted "
 			"side; keep each port clear for all links, or secure for all",
 			port->secure ? "clear" : "secure", line);
-	if (first->port.kind != port->kind ||
+	if (first->port.kind != port->kind || first->port.gro != port->gro ||
 	    (port->kind == PORT_VDEV && strcmp(first->port.device, port->device) != 0))
 		return reader_fault(
 			reader, at,
@@ -337,6 +349,7 @@ void read_attachment(struct reader *reader, const struct node *table, bool secur
 	/* Hard links give a file several paths. The choice must not depend on their order. */
 	if (strcmp(mention->port.identity, port->identity) < 0)
 		port->identity = mention->port.identity;
+	port->link_count++;
 	make_room(port, link);
 	if (has_selector)
 		claim_selector(reader, table, attachment);

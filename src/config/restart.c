@@ -106,8 +106,9 @@ static void check_next_port(struct comparison *comparison, const struct link_con
 		       port_opens_later(open->kind) && port_opens_later(port->kind)
 			       ? restart_or_reload_twice
 			       : restart_or_undo,
-		       "using %s as the %s port, while it is open as the %s port %s,", port->name,
-		       side_of(port), side_of(open), open->name);
+		       "using %s%s as the %s port, while it is open as the %s port %s%s,",
+		       port->name, port->gro ? " with gro" : "", side_of(port), side_of(open),
+		       open->name, open->gro ? " with gro" : "");
 }
 
 /* A daemon that has only files ends when they do, and that is settled when it starts. */

@@ -23,23 +23,16 @@ void burst_describe(struct burst *burst)
 		frame->data = rte_pktmbuf_mtod(mbuf, uint8_t *);
 		frame->length = mbuf->data_len;
 		frame->verdict = MACSEC_PENDING;
+		/* A NIC leaves a frame in no near cache. The SecY's header and ICV are in other
+		 * lines. */
+		rte_prefetch0(frame->data - MACSEC_HEADROOM);
 		rte_prefetch0(frame->data);
+		rte_prefetch0(frame->data + RTE_CACHE_LINE_SIZE);
 	}
-	memset(burst->priorities, 0, sizeof(burst->priorities));
-	for (unsigned int i = 0; has_outer_header(entry) && i < count; i++)
-		burst->priorities[i] = outer_header_strip(&burst->frames[i], entry);
-}
-
-struct macsec_frame *burst_extend(struct burst *burst, struct rte_mempool *pool)
-{
-	struct rte_mbuf *mbuf = burst->mbufs[burst->count] = rte_pktmbuf_alloc(pool);
-
-	if (!mbuf)
-		return NULL;
-	burst->frames[burst->count] =
-		(struct macsec_frame){.data = rte_pktmbuf_mtod(mbuf, uint8_t *)};
-	burst->priorities[burst->count] = (struct vlan_priorities){0};
-	return &burst->frames[burst->count];
+	if (has_outer_header(entry))
+		outer_headers_strip(burst->frames, burst->priorities, count, entry);
+	else
+		memset(burst->priorities, 0, sizeof(burst->priorities));
 }
 
 void burst_mark(struct burst *burst, const uint16_t *ethertypes, size_t count, uint8_t verdict)
@@ -115,11 +108,11 @@ void burst_insert_headers(struct burst *burst)
 	const struct udp_route route =
 		exit->tunnel ? remote_route(&burst->path->link->remote) : (struct udp_route){0};
 
-	for (unsigned int i = 0; i < burst->count; i++) {
-		if (!frame_leaves(&burst->frames[i]))
-			continue;
-		frame_pad(&burst->frames[i], ETHERNET_HEADER_BYTES);
-		outer_header_insert(&burst->frames[i], exit, burst->priorities[i], &route);
+	for (unsigned int first = 0, end; first < burst->count; first = end + 1) {
+		for (end = first; end < burst->count && frame_leaves(&burst->frames[end]); end++)
+			frame_pad(&burst->frames[end], ETHERNET_HEADER_BYTES);
+		outer_headers_insert(burst->frames + first, burst->priorities + first, end - first,
+				     exit, &route);
 	}
 }
 
@@ -136,7 +129,8 @@ void burst_keep_to_own_vlan(struct burst *burst)
 			continue;
 		/* Padding can complete a tag that was cut short. */
 		frame_pad(frame, MIN_FRAME_BYTES);
-		if (classify_as_another(clear_links, outbound, frame))
+		if (vlan_has_more_tags(frame, burst->path->exit.vlan_count) &&
+		    classify_as_another(clear_links, outbound, frame))
 			frame->verdict = LINK_WRONG_VLAN;
 	}
 }

@@ -8,8 +8,17 @@
 /** Describes the mbufs as pending frames, without the tags that chose their path. */
 void burst_describe(struct burst *burst);
 
-/** Readies frames[count] as a pending frame in a new mbuf. NULL if the pool is empty. */
-struct macsec_frame *burst_extend(struct burst *burst, struct rte_mempool *pool);
+/** Readies frames[count] as a pending frame in @p mbuf, whatever that held. NULL if it is NULL. */
+static inline struct macsec_frame *burst_extend(struct burst *burst, struct rte_mbuf *mbuf)
+{
+	if (!mbuf)
+		return NULL;
+	burst->mbufs[burst->count] = mbuf;
+	burst->frames[burst->count] =
+		(struct macsec_frame){.data = (uint8_t *)mbuf->buf_addr + RTE_PKTMBUF_HEADROOM};
+	burst->priorities[burst->count] = (struct vlan_priorities){0};
+	return &burst->frames[burst->count];
+}
 
 /** Gives @p verdict to each pending frame that has one of these EtherTypes. */
 void burst_mark(struct burst *burst, const uint16_t *ethertypes, size_t count, uint8_t verdict);

@@ -1,15 +1,10 @@
 #include "src/dataplane/classify.h"
 
 #include <net/ethernet.h>
-#include <stdlib.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 
-#include "src/common/bytes.h"
-
 enum {
-	TPID_CUSTOMER = 0x8100,
-	TPID_SERVICE = 0x88a8,
 	VLAN_ID_MASK = 0x0fff,
 	/* In the first byte after the TPID. IP has its class selector in the same bits. */
 	PRIORITY_MASK = 0xe0,
@@ -52,26 +47,31 @@ void classifier_add(struct classifier *classifier, const struct attachment_confi
 		classifier->untagged = path;
 }
 
-static int compare_keys(const void *left, const void *right)
+/* The slot that holds @p key, or else the empty one where it would go. */
+static inline uint16_t *slot_for(const struct classifier *classifier, uint32_t key)
 {
-	const struct classifier_entry *one = left, *other = right;
+	/* Only configured keys are stored, so no sender can choose the collisions. */
+	uint32_t slot = key * UINT32_C(0x9e3779b1) >> classifier->shift;
 
-	return (one->key > other->key) - (one->key < other->key);
+	while (classifier->slots[slot] &&
+	       classifier->tagged[classifier->slots[slot] - 1].key != key)
+		slot = (slot + 1) & UINT32_MAX >> classifier->shift;
+	return &classifier->slots[slot];
 }
 
 void classifier_seal(struct classifier *classifier)
 {
-	qsort(classifier->tagged, classifier->tagged_count, sizeof(*classifier->tagged),
-	      compare_keys);
+	classifier->tagged[classifier->tagged_count].path = classifier->untagged;
+	classifier->shift = 32 - __builtin_ctzll(classifier_slots(classifier->link_count));
+	for (size_t i = 0; i < classifier->tagged_count; i++)
+		*slot_for(classifier, classifier->tagged[i].key) = i + 1;
 }
 
-static struct path *look_up(const struct classifier *classifier, uint32_t key)
+static inline unsigned int look_up(const struct classifier *classifier, uint32_t key)
 {
-	const struct classifier_entry *entry =
-		bsearch(&(struct classifier_entry){.key = key}, classifier->tagged,
-			classifier->tagged_count, sizeof(*entry), compare_keys);
+	const unsigned int found = *slot_for(classifier, key);
 
-	return entry ? entry->path : NULL;
+	return found ? found - 1 : classifier->tagged_count;
 }
 
 /* The TPID of a frame's tag at @p index, or 0 if no whole tag and EtherType are there. */
@@ -96,32 +96,38 @@ bool vlan_has_priority_tag(const uint8_t *frame, uint32_t length)
 }
 
 /* RFC 7348 section 5: the I flag must be set, and the reserved bits are ignored. */
-static struct path *classify_datagram(const struct classifier *classifier, const uint8_t *data,
+static unsigned int classify_datagram(const struct classifier *classifier, const uint8_t *data,
 				      uint32_t length)
 {
 	const uint8_t *vxlan = data + offsetof(struct envelope, vxlan);
 
 	if (length < sizeof(struct envelope) || !(vxlan[0] & VXLAN_HAS_VNI))
-		return NULL;
+		return classifier->tagged_count;
 	return look_up(classifier, load_be32(vxlan + VXLAN_VNI_AT) >> 8);
 }
 
-struct path *classify(const struct classifier *classifier, const uint8_t *frame, uint32_t length)
+unsigned int classify(const struct classifier *classifier, const uint8_t *frame, uint32_t length)
 {
 	if (classifier->by_vni)
 		return classify_datagram(classifier, frame, length);
 
 	/* A carrier may put a priority tag in front of ours. */
 	const unsigned int first = classifier->secure && vlan_has_priority_tag(frame, length);
-	const unsigned int outer = tpid_at(frame, length, first);
-	struct path *path = NULL;
+	const unsigned int outer = tpid_at(frame, length, first), none = classifier->tagged_count;
+	unsigned int found = none;
 
 	if (outer && tpid_at(frame, length, first + 1) == TPID_CUSTOMER)
-		path = look_up(classifier,
-			       key_of_tags(id_at(frame, first), id_at(frame, first + 1)));
-	if (!path && outer)
-		path = look_up(classifier, key_of_tag(outer, id_at(frame, first)));
-	return path ? path : classifier->untagged;
+		found = look_up(classifier,
+				key_of_tags(id_at(frame, first), id_at(frame, first + 1)));
+	if (found == none && outer)
+		found = look_up(classifier, key_of_tag(outer, id_at(frame, first)));
+	return found;
+}
+
+static const struct path *path_of(const struct classifier *classifier, const uint8_t *frame,
+				  uint32_t length)
+{
+	return classifier->tagged[classify(classifier, frame, length)].path;
 }
 
 /* Some hosts look behind a priority tag for another. */
@@ -136,15 +142,17 @@ bool classify_as_another(const struct classifier *classifier, const struct path 
 			memcpy(header + ADDRESSES_BYTES + tags++ * VLAN_TAG_BYTES,
 			       frame->data + ADDRESSES_BYTES + seen * VLAN_TAG_BYTES,
 			       VLAN_TAG_BYTES);
-	return classify(classifier, frame->data, frame->length) != own ||
-	       (seen > tags && classify(classifier, header, sizeof(header)) != own);
+	return path_of(classifier, frame->data, frame->length) != own ||
+	       (seen > tags && path_of(classifier, header, sizeof(header)) != own);
 }
 
 void vlan_strip_tags(struct macsec_frame *frame, unsigned int count)
 {
-	move_addresses(frame->data + count * VLAN_TAG_BYTES, frame->data);
-	frame->data += count * VLAN_TAG_BYTES;
+	const uint8_t *tagged = frame->data;
+	uint8_t *data = frame->data += count * VLAN_TAG_BYTES;
+
 	frame->length -= count * VLAN_TAG_BYTES;
+	move_addresses(data, tagged);
 }
 
 static struct vlan_priorities strip_envelope(struct macsec_frame *frame)
@@ -158,14 +166,10 @@ static struct vlan_priorities strip_envelope(struct macsec_frame *frame)
 					envelope.traffic_class & PRIORITY_MASK};
 }
 
-struct vlan_priorities outer_header_strip(struct macsec_frame *frame,
-					  const struct attachment_config *tags)
+static inline struct vlan_priorities strip_own_tags(struct macsec_frame *frame, unsigned int count)
 {
-	if (tags->tunnel)
-		return strip_envelope(frame);
-
 	/* No link has the id 0, so such a tag is the one that classify() passed over. */
-	const unsigned int first = id_at(frame->data, 0) == 0, end = first + tags->vlan_count;
+	const unsigned int first = id_at(frame->data, 0) == 0, end = first + count;
 	const uint8_t *controls = frame->data + ETHERNET_HEADER_BYTES;
 	const unsigned int mask = PRIORITY_MASK | DROP_ELIGIBLE_MASK;
 	const struct vlan_priorities priorities = {
@@ -177,6 +181,17 @@ struct vlan_priorities outer_header_strip(struct macsec_frame *frame,
 	return priorities;
 }
 
+void outer_headers_strip(struct macsec_frame *frames, struct vlan_priorities *priorities,
+			 unsigned int count, const struct attachment_config *tags)
+{
+	const unsigned int vlan_count = tags->vlan_count;
+
+	for (unsigned int i = 0; vlan_count == 0 && i < count; i++)
+		priorities[i] = strip_envelope(&frames[i]);
+	for (unsigned int i = 0; vlan_count > 0 && i < count; i++)
+		priorities[i] = strip_own_tags(&frames[i], vlan_count);
+}
+
 struct vlan_priorities vlan_own_priorities(const struct macsec_frame *frame)
 {
 	const uint8_t priority = tpid_at(frame->data, frame->length, 0)
@@ -186,12 +201,14 @@ struct vlan_priorities vlan_own_priorities(const struct macsec_frame *frame)
 	return (struct vlan_priorities){priority, priority};
 }
 
-static void insert_tag(struct macsec_frame *frame, uint32_t tpid, uint32_t priority, uint32_t id)
+/* @p tag is all four bytes of it. */
+static inline void insert_tag(struct macsec_frame *frame, uint32_t tag)
 {
-	move_addresses(frame->data - VLAN_TAG_BYTES, frame->data);
-	frame->data -= VLAN_TAG_BYTES;
+	uint8_t *data = frame->data -= VLAN_TAG_BYTES;
+
 	frame->length += VLAN_TAG_BYTES;
-	store_be32(frame->data + ADDRESSES_BYTES, tpid << 16 | priority << 8 | id);
+	move_addresses(data, data + VLAN_TAG_BYTES);
+	store_be32(data + ADDRESSES_BYTES, tag);
 }
 
 static void insert_envelope(struct macsec_frame *frame, uint32_t vni, uint32_t priority,
@@ -205,18 +222,22 @@ static void insert_envelope(struct macsec_frame *frame, uint32_t vni, uint32_t p
 	memcpy(frame->data, &envelope, sizeof(envelope));
 }
 
-void outer_header_insert(struct macsec_frame *frame, const struct attachment_config *tags,
-			 struct vlan_priorities priorities, const struct udp_route *route)
+void outer_headers_insert(struct macsec_frame *frames, const struct vlan_priorities *priorities,
+			  unsigned int count, const struct attachment_config *tags,
+			  const struct udp_route *route)
 {
-	if (tags->vlan_count == 2)
-		insert_tag(frame, TPID_CUSTOMER, priorities.inner, tags->vlans[1]);
-	if (tags->vlan_count > 0)
-		insert_tag(frame, outer_tpid(tags),
-			   tags->vlan_count == 2 || tags->service_tag ? priorities.outer
-								      : priorities.inner,
-			   tags->vlans[0]);
-	if (tags->tunnel)
-		insert_envelope(frame, tags->vni, priorities.outer, route);
+	const unsigned int vlan_count = tags->vlan_count;
+	const uint32_t outer = outer_tpid(tags) << 16 | tags->vlans[0];
+	const uint32_t inner = (uint32_t)TPID_CUSTOMER << 16 | tags->vlans[1];
+	const bool is_carriers = vlan_count == 2 || tags->service_tag;
+
+	for (unsigned int i = 0; vlan_count == 2 && i < count; i++)
+		insert_tag(&frames[i], inner | priorities[i].inner << 8);
+	for (unsigned int i = 0; vlan_count > 0 && i < count; i++)
+		insert_tag(&frames[i],
+			   outer | (is_carriers ? priorities[i].outer : priorities[i].inner) << 8);
+	for (unsigned int i = 0; vlan_count == 0 && tags->tunnel && i < count; i++)
+		insert_envelope(&frames[i], tags->vni, priorities[i].outer, route);
 }
 
 static uint32_t tunnel_bytes(const struct attachment_config *tags)

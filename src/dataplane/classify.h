@@ -6,13 +6,16 @@
 #ifndef MACSECD_DATAPLANE_CLASSIFY_H
 #define MACSECD_DATAPLANE_CLASSIFY_H
 
+#include "src/common/bytes.h"
 #include "src/common/ethernet.h"
 #include "src/config/config.h"
 #include "src/dataplane/envelope.h"
 #include "src/dataplane/port_control.h"
 
 enum {
-	OUTER_HEADER_MAX_BYTES = sizeof(struct envelope)
+	OUTER_HEADER_MAX_BYTES = sizeof(struct envelope),
+	TPID_CUSTOMER = 0x8100,
+	TPID_SERVICE = 0x88a8,
 };
 
 struct path;
@@ -31,7 +34,11 @@ struct classifier {
 	bool by_vni;
 	struct path *untagged; /**< A link without `vlan` takes whatever the others leave. */
 	size_t tagged_count;
-	struct classifier_entry *tagged; /**< The caller gives it room for each link. */
+	/** The caller gives it room for each link, and one more for the untagged. */
+	struct classifier_entry *tagged;
+	/** A hash table of places in that, plus 1. The caller gives it classifier_slots() zeros. */
+	uint16_t *slots;
+	unsigned int shift;
 };
 
 /** The priority and drop-eligible bits of a frame's outermost and innermost tag. */
@@ -54,22 +61,40 @@ static inline bool has_outer_header(const struct attachment_config *tags)
 void classifier_add(struct classifier *classifier, const struct attachment_config *tags,
 		    struct path *path);
 
+/** A power of two, and so many that a search seldom takes a second step. */
+static inline size_t classifier_slots(size_t links)
+{
+	return (size_t)8 << (63 - __builtin_clzll(links | 1));
+}
+
 void classifier_seal(struct classifier *classifier);
 
-/** The path whose tags match the most of the frame's, or NULL. */
-struct path *classify(const struct classifier *classifier, const uint8_t *frame, uint32_t length);
+/**
+ * The place in `tagged` of the link whose tags match the most of the frame's. If none does, it is
+ * tagged_count, where the path is the untagged one or NULL.
+ */
+unsigned int classify(const struct classifier *classifier, const uint8_t *frame, uint32_t length);
+
+/** Whether the frame has a tag behind its first @p count. */
+static inline bool vlan_has_more_tags(const struct macsec_frame *frame, unsigned int count)
+{
+	const unsigned int type = load_be16(frame->data + ADDRESSES_BYTES + count * VLAN_TAG_BYTES);
+
+	return type == TPID_CUSTOMER || type == TPID_SERVICE;
+}
 
 /** Whether the LAN could take a frame that is tagged for @p own as that of another path. */
 bool classify_as_another(const struct classifier *classifier, const struct path *own,
 			 const struct macsec_frame *frame);
 
-/** Takes the header off a frame that was classified by it. There must be one. */
-struct vlan_priorities outer_header_strip(struct macsec_frame *frame,
-					  const struct attachment_config *tags);
+/** Takes the header off frames that were classified by it, and keeps their priorities. */
+void outer_headers_strip(struct macsec_frame *frames, struct vlan_priorities *priorities,
+			 unsigned int count, const struct attachment_config *tags);
 
 /** Puts the header on. Only an envelope needs @p route. */
-void outer_header_insert(struct macsec_frame *frame, const struct attachment_config *tags,
-			 struct vlan_priorities priorities, const struct udp_route *route);
+void outer_headers_insert(struct macsec_frame *frames, const struct vlan_priorities *priorities,
+			  unsigned int count, const struct attachment_config *tags,
+			  const struct udp_route *route);
 
 /**
  * The longest frame that @p port carries inside this header. @p carrier_mtu is 0 by default, and is

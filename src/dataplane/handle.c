@@ -257,7 +257,7 @@ bool dataplane_send_mkpdu(struct link_handle *link, const uint8_t *frame, size_t
 	    to.peer.family != exit->tunnel)
 		return false;
 	memcpy(tagged.data, frame, length);
-	outer_header_insert(&tagged, exit, (struct vlan_priorities){priority, priority}, &to);
+	outer_headers_insert(&tagged, &(struct vlan_priorities){priority, priority}, 1, exit, &to);
 	frame_pad(&tagged, MIN_FRAME_BYTES);
 	if (!egress_queue_mkpdu(link->outbound.egress, tagged.data, tagged.length))
 		return false;

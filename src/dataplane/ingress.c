@@ -15,7 +15,7 @@ bool ingress_init(struct ingress *ingress, struct port *port, const struct direc
 	const size_t spares = INGRESS_PARKING + slots;
 
 	/* The port's pool must have an mbuf for every frame that can be in here. */
-	RTE_VERIFY((slots + spares + 1) * MACSEC_BURST_MAX + FRAME_LIST_MAX <=
+	RTE_VERIFY((slots + spares) * MACSEC_BURST_MAX + FRAME_LIST_MAX + PORT_LEAST_BACKLOG <=
 		   port_frames_in_flight(workers));
 	ingress->port = port;
 	ingress->direction = direction;
@@ -28,7 +28,9 @@ bool ingress_init(struct ingress *ingress, struct port *port, const struct direc
 		aligned_alloc(_Alignof(struct burst), (slots + spares) * sizeof(struct burst));
 	ingress->schedule.turns =
 		direction->screen ? malloc(CONFIG_MAX_LINKS * sizeof(struct turn)) : NULL;
-	if (!ingress->slots || !ingress->bursts || (direction->screen && !ingress->schedule.turns))
+	if (!ingress->slots || !ingress->bursts ||
+	    (direction->screen && !ingress->schedule.turns) ||
+	    !backlog_init(&ingress->received, port->backlog_frames))
 		return false;
 	for (size_t i = 0; i < slots; i++)
 		ingress->slots[i] = (struct slot){.burst = &ingress->bursts[i]};
@@ -39,7 +41,7 @@ bool ingress_init(struct ingress *ingress, struct port *port, const struct direc
 
 void ingress_clear(struct ingress *ingress)
 {
-	rte_pktmbuf_free_bulk(ingress->received.mbufs, ingress->received.count);
+	backlog_clear(&ingress->received);
 	rte_pktmbuf_free_bulk(ingress->unleased.mbufs, ingress->unleased.count);
 	free(ingress->schedule.turns);
 	free(ingress->bursts);

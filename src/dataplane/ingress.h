@@ -19,6 +19,7 @@
 #ifndef MACSECD_DATAPLANE_INGRESS_H
 #define MACSECD_DATAPLANE_INGRESS_H
 
+#include "src/dataplane/backlog.h"
 #include "src/dataplane/path.h"
 #include "src/dataplane/schedule.h"
 
@@ -49,7 +50,7 @@ struct slot {
 	struct burst *burst;
 };
 
-/** Frames that have been classified and are in no burst yet, oldest first. */
+/** Frames that are set aside, oldest first. */
 struct frame_list {
 	unsigned int count;
 	struct rte_mbuf *mbufs[FRAME_LIST_MAX];
@@ -76,7 +77,7 @@ struct ingress {
 	bool shapers_first;   /**< They alternate with the port, so that neither starves. */
 	struct schedule schedule;
 	uint64_t next_turn; /**< The schedule's first, or 0. Sleepy workers use shared_read(). */
-	struct frame_list received;
+	struct backlog received;
 	struct frame_list unleased;
 
 	_Alignas(RTE_CACHE_LINE_SIZE) struct trylock releasing;

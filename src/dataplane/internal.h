@@ -27,7 +27,8 @@ struct port_handle {
 /** The ports that workers poll, and the links on each. */
 struct wiring {
 	struct retired retired;
-	struct classifier_entry *entries; /**< Of all the classifiers. */
+	struct classifier_entry *entries; /**< Of all the classifiers, */
+	uint16_t *slots;                  /**< and likewise. */
 	size_t link_count;
 	size_t port_count;
 	struct wired_port {

@@ -1,4 +1,5 @@
 dataplane_sources = files(
+  'backlog.c',
   'build.c',
   'burst.c',
   'counts.c',

@@ -10,11 +10,12 @@
 #include "src/dataplane/port_control.h"
 
 enum {
-	PORT_HEADROOM = 72, /**< For a SecTAG, and two VLAN tags or an envelope. */
-	PORT_TAILROOM = 64, /**< For an ICV, or padding to the shortest frame. */
+	PORT_HEADROOM = 72,       /**< For a SecTAG, and two VLAN tags or an envelope. */
+	PORT_TAILROOM = 64,       /**< For an ICV, or padding to the shortest frame. */
+	PORT_LEAST_BACKLOG = 256, /**< See backlog.h. A port of many links has a longer one. */
 };
 
-/** The most mbufs of one port that the workers may hold at a time. */
+/** The most mbufs of one port that the workers may hold at a time, with the least backlog. */
 static inline unsigned int port_frames_in_flight(unsigned int workers)
 {
 	return workers > 1 ? 3584 : 1536;
@@ -79,11 +80,14 @@ struct port {
 	atomic_int wait_fd;   /**< Readable while frames wait; -1 if the port must be polled. */
 	atomic_uint max_frame_bytes; /**< As in struct port_status. */
 	unsigned int dot1q_bytes;
+	unsigned int backlog_frames; /**< What its pools allow for. */
 
 	/* For port/ alone. */
 	enum port_kind kind;
 	bool secure;
+	bool gro;
 	bool takes_any_mppdu;
+	size_t link_count;  /**< When it opened. */
 	uint32_t clear_mtu; /**< The largest that it has been opened or adapted for. */
 	struct port_watch *watch;
 	struct port_counts counts;

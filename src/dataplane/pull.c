@@ -3,6 +3,10 @@
 #include "src/dataplane/shaper.h"
 #include "src/dataplane/timing.h"
 
+enum {
+	CACHED_LINKS = 16
+};
+
 static void append(struct frame_list *list, struct rte_mbuf *mbuf, struct path *path)
 {
 	list->mbufs[list->count] = mbuf;
@@ -33,23 +37,24 @@ static unsigned int take_frames(struct frame_list *list, const struct path *path
 	return taken;
 }
 
-/* Lists each frame with its path, and drops those that have none. @p mbufs may be the list's. */
-static void classify_into(struct ingress *ingress, const struct classifier *classifier,
-			  struct frame_list *list, struct rte_mbuf **mbufs, unsigned int count)
+static void reclassify(struct ingress *ingress, const struct classifier *classifier)
 {
+	struct frame_list *list = &ingress->unleased;
+	const unsigned int count = list->count;
+
 	list->count = 0;
 	for (unsigned int i = 0; i < count; i++) {
-		struct rte_mbuf *mbuf = mbufs[i];
-		struct path *path =
+		struct rte_mbuf *mbuf = list->mbufs[i];
+		const unsigned int place =
 			classify(classifier, rte_pktmbuf_mtod(mbuf, uint8_t *), mbuf->data_len);
 
-		if (path) {
-			append(list, mbuf, path);
-		} else {
+		if (classifier->tagged[place].path)
+			append(list, mbuf, classifier->tagged[place].path);
+		else
 			rte_pktmbuf_free(mbuf);
-			shared_add(&ingress->no_link, 1);
-		}
 	}
+	shared_add(&ingress->no_link,
+		   count - list->count + backlog_reclassify(&ingress->received, classifier));
 }
 
 /*
@@ -59,12 +64,10 @@ static void classify_into(struct ingress *ingress, const struct classifier *clas
 static const struct classifier *current_classifier(struct ingress *ingress)
 {
 	const struct classifier *classifier = ingress->classifier;
-	struct frame_list *received = &ingress->received, *unleased = &ingress->unleased;
 
 	if (unlikely(classifier->serial != ingress->classifier_serial)) {
 		ingress->classifier_serial = classifier->serial;
-		classify_into(ingress, classifier, received, received->mbufs, received->count);
-		classify_into(ingress, classifier, unleased, unleased->mbufs, unleased->count);
+		reclassify(ingress, classifier);
 		ingress->summoned = true;
 	}
 	return classifier;
@@ -136,20 +139,21 @@ bool ingress_begin_burst(struct ingress *ingress, const struct classifier *class
 	return burst->may_park || !may_stop_for(ingress, classifier, path);
 }
 
-/* Makes a burst of the oldest frame in @p list and those that take the same path. */
-static enum ingress_state fill_from(struct ingress *ingress, const struct classifier *classifier,
-				    struct burst *burst, struct frame_list *list)
+/* Makes a burst of the oldest frame that was set aside, and those that take the same path. */
+static enum ingress_state fill_from_unleased(struct ingress *ingress,
+					     const struct classifier *classifier,
+					     struct burst *burst)
 {
-	if (!ingress_begin_burst(ingress, classifier, burst, list->paths[0]))
+	if (!ingress_begin_burst(ingress, classifier, burst, ingress->unleased.paths[0]))
 		return INGRESS_WAITING;
-	burst->count = take_frames(list, burst->path, burst->mbufs);
+	burst->count = take_frames(&ingress->unleased, burst->path, burst->mbufs);
 	return INGRESS_WORKED;
 }
 
 static void set_aside(struct ingress *ingress, struct path *path)
 {
 	struct rte_mbuf *mbufs[MACSEC_BURST_MAX];
-	unsigned int count = take_frames(&ingress->received, path, mbufs);
+	unsigned int count = backlog_take(&ingress->received, mbufs);
 
 	for (unsigned int i = 0; i < count; i++)
 		append(&ingress->unleased, mbufs[i], path);
@@ -173,11 +177,53 @@ static unsigned int receive(struct ingress *ingress, struct rte_mbuf **mbufs)
 	return count;
 }
 
+/* Among many links, each one's state has left the cache since its last turn. */
+static __rte_always_inline void fetch_links(const struct backlog *backlog, bool outbound)
+{
+	const unsigned int verdict = outbound ? MACSEC_OUT_ENCRYPTED : MACSEC_IN_OK;
+
+	for (unsigned int i = 0; i < backlog->share_count; i++) {
+		const struct path *path = backlog->shares[i].path;
+		const struct link_policy *policy = path->link->policy;
+
+		rte_prefetch0(&path->egress);
+		rte_prefetch0(&path->parked);
+		rte_prefetch0(&path->counters.frames[verdict]);
+		rte_prefetch0(&path->counters.user_bytes[verdict]);
+		rte_prefetch0(&path->counters.in_octets_decrypted);
+		if (policy) {
+			rte_prefetch0(&policy->bypass_count);
+			secy_fetch(policy->secy, outbound);
+		}
+	}
+}
+
+/* Fills the empty backlog with @p mbufs, and with more until its links have half a burst each. */
+static void gather(struct ingress *ingress, const struct classifier *classifier,
+		   struct rte_mbuf **mbufs, unsigned int count)
+{
+	struct backlog *backlog = &ingress->received;
+
+	memcpy((void *)backlog_end(backlog), (void *)mbufs, count * sizeof(*mbufs));
+	/* Frames that no link takes count too, or a flood of them would keep the worker here. */
+	for (unsigned int seen = count; count > 0; seen += count) {
+		shared_add(&ingress->no_link, backlog_add(backlog, classifier, count));
+		if (count < MACSEC_BURST_MAX || seen + MACSEC_BURST_MAX > backlog->room ||
+		    seen >= backlog->share_count * MACSEC_BURST_MAX / 2)
+			break;
+		count = receive(ingress, backlog_end(backlog));
+	}
+	backlog_sort(backlog);
+	if (backlog->share_count > CACHED_LINKS)
+		fetch_links(backlog, !classifier->secure);
+}
+
 /* @return INGRESS_WORKED if frames came or moved, even if the burst is left empty. */
 static enum ingress_state fill(struct ingress *ingress, const struct classifier *classifier,
 			       struct burst *burst)
 {
-	struct frame_list *received = &ingress->received, *unleased = &ingress->unleased;
+	struct frame_list *unleased = &ingress->unleased;
+	struct backlog *received = &ingress->received;
 
 	/* Frames that were set aside go first: with a lease by now, or to be dropped. */
 	if (unlikely(unleased->count > 0)) {
@@ -187,7 +233,7 @@ static enum ingress_state fill(struct ingress *ingress, const struct classifier 
 
 		if (holds_up_others ||
 		    !ingress_waits_for_lease(ingress, unleased->paths[0], unleased->count))
-			return fill_from(ingress, classifier, burst, unleased);
+			return fill_from_unleased(ingress, classifier, burst);
 		if (full)
 			return INGRESS_WAITING;
 	}
@@ -204,19 +250,22 @@ static enum ingress_state fill(struct ingress *ingress, const struct classifier 
 			burst->count = count;
 			return INGRESS_WORKED;
 		}
-		classify_into(ingress, classifier, received, burst->mbufs, count);
+		gather(ingress, classifier, burst->mbufs, count);
 		if (received->count == 0)
 			return INGRESS_WORKED;
 	}
 
-	struct path *path = received->paths[0];
+	const struct backlog_share *share = backlog_first(received);
+	struct path *path = share->path;
 
-	if (has_frames_of(unleased, path) ||
-	    ingress_waits_for_lease(ingress, path, received->count)) {
+	if (has_frames_of(unleased, path) || ingress_waits_for_lease(ingress, path, share->count)) {
 		set_aside(ingress, path);
 		return INGRESS_WORKED;
 	}
-	return fill_from(ingress, classifier, burst, received);
+	if (!ingress_begin_burst(ingress, classifier, burst, path))
+		return INGRESS_WAITING;
+	burst->count = backlog_take(received, burst->mbufs);
+	return INGRESS_WORKED;
 }
 
 /* A link that is changing ports may have frames at both, so this counter has two writers. */
@@ -243,8 +292,10 @@ static enum ingress_state serve_port(struct ingress *ingress, const struct class
 	if (ingress->direction->screen)
 		ingress->direction->screen(burst);
 	if (unlikely(burst->path->shaper) && shaper_is_in_use(burst->path->shaper, burst->policy)) {
-		shaper_admit(burst, ingress->port->is_file);
-		turns_request(ingress, burst->path, rte_rdtsc());
+		if (!shaper_pack_at_once(burst, ingress->port->pool))
+			shaper_admit(burst, ingress->port->is_file);
+		if (shaper_has_frames(burst->path->shaper))
+			turns_request(ingress, burst->path, rte_rdtsc());
 	}
 	return state;
 }

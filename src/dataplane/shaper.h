@@ -51,6 +51,12 @@ static inline bool shaper_is_in_use(const struct shaper *shaper, const struct li
  */
 void shaper_admit(struct burst *burst, bool patient);
 
+/**
+ * Saves a link without a rate its copy in the queue: turns a screened burst into one of MPPDUs, and
+ * queues only what those have no room for. @return false if the burst must be admitted instead.
+ */
+bool shaper_pack_at_once(struct burst *burst, struct rte_mempool *pool);
+
 /** Says that it had nothing to send until now, or no key to send it with. */
 void shaper_wake(struct shaper *shaper, uint64_t now);
 

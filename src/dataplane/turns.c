@@ -30,8 +30,7 @@ void turns_answer_summons(struct ingress *ingress, const struct classifier *clas
 {
 	atomic_store(&ingress->summoned, false);
 	for (size_t i = 0; ingress->schedule.turns && i < classifier->link_count; i++) {
-		struct path *path = i < classifier->tagged_count ? classifier->tagged[i].path
-								 : classifier->untagged;
+		struct path *path = classifier->tagged[i].path;
 		const struct link_policy *policy = path->link->policy;
 
 		if (policy && path->shaper &&

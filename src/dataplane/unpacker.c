@@ -61,7 +61,7 @@ static bool unpack_some(struct unpacker *unpacker, struct burst *burst, uint64_t
 	struct burst *lan = &unpacker->lan;
 
 	for (; lan->count < MACSEC_BURST_MAX; lan->count++) {
-		struct macsec_frame *frame = burst_extend(lan, pool);
+		struct macsec_frame *frame = burst_extend(lan, rte_pktmbuf_alloc(pool));
 
 		if (!frame)
 			return false;

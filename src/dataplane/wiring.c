@@ -14,11 +14,12 @@ static struct classifier *classifier_of(struct wiring *wiring, struct port_handl
 	return &wiring->ports[port->wiring_index].classifier;
 }
 
-/* Finds the ports, and gives each one's classifier a share of the entries. */
+/* Finds the ports, and gives each one's classifier a share of the entries and slots. */
 static void list_ports(struct wiring *wiring, const struct link_ports *links, size_t count)
 {
 	static uint64_t serial;
 	struct classifier_entry *entries = wiring->entries;
+	uint16_t *slots = wiring->slots;
 
 	for (size_t i = 0; i < count; i++) {
 		classifier_of(wiring, links[i].clear_port)->link_count++;
@@ -31,8 +32,9 @@ static void list_ports(struct wiring *wiring, const struct link_ports *links, si
 
 		*classifier = (struct classifier){serial, .one_exit = true,
 						  .secure = wiring->ports[i].port->secure,
-						  .tagged = entries};
-		entries += room;
+						  .tagged = entries, .slots = slots};
+		entries += room + 1;
+		slots += classifier_slots(room);
 	}
 }
 
@@ -52,8 +54,11 @@ struct wiring *wiring_create(const struct link_ports *links, size_t count)
 {
 	struct wiring *wiring = calloc(1, sizeof(*wiring) + 2 * count * sizeof(wiring->ports[0]));
 
-	if (!wiring || !(wiring->entries = calloc(2 * count + 1, sizeof(*wiring->entries)))) {
-		free(wiring);
+	/* Each link is on two ports, and no port needs more for a link than if it has just one. */
+	if (!wiring || !(wiring->entries = calloc(4 * count + 1, sizeof(*wiring->entries))) ||
+	    !(wiring->slots =
+		      calloc(2 * count + 1, classifier_slots(1) * sizeof(*wiring->slots)))) {
+		wiring_free(wiring);
 		return NULL;
 	}
 	wiring->link_count = count;
@@ -73,8 +78,10 @@ struct wiring *wiring_create(const struct link_ports *links, size_t count)
 
 void wiring_free(struct wiring *wiring)
 {
-	if (wiring)
-		free(wiring->entries);
+	if (!wiring)
+		return;
+	free(wiring->slots);
+	free(wiring->entries);
 	free(wiring);
 }
 

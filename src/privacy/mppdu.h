@@ -77,6 +77,11 @@ enum privacy_counter {
 	PRIVACY_COUNTERS,
 };
 
+struct user_frame {
+	const uint8_t *data; /**< NULL if there is none. */
+	uint32_t length;
+};
+
 static inline bool is_mppdu(const uint8_t *frame, uint32_t length)
 {
 	return length >= ETHERNET_HEADER_BYTES &&

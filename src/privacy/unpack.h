@@ -42,11 +42,6 @@ struct mppdu_reader {
 	struct mppdu_origin origin;
 };
 
-struct user_frame {
-	const uint8_t *data; /**< NULL if there is none. */
-	uint32_t length;
-};
-
 /** For a frame that is_mppdu(). Fragments are put together up to @p mtu and USER_FRAME_OVERHEAD. */
 struct mppdu_reader mppdu_open(const uint8_t *mppdu, uint32_t length, struct mppdu_origin origin,
 			       uint32_t mtu);

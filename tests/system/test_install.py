@@ -91,7 +91,7 @@ def test_the_package(deb, tmp_path):
 
     depends = run("dpkg-deb", "--field", deb, "Depends")
     for name in (
-        "mempool-ring",
+        "mempool-stack",
         "bus-pci",
         "bus-vdev",
         "net-af-xdp",

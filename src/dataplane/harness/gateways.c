@@ -81,8 +81,10 @@ bool harness_start_eal(unsigned int workers, char *offload, bool devices, struct
 	for (size_t i = 0; i < sizeof(filler); i++)
 		filler[i] = i % 251;
 	describe_site(&site, 2, CONFIG_MAX_MTU);
-	for (size_t i = 0; devices && i < site.config.port_count; i++)
+	for (size_t i = 0; devices && i < site.config.port_count; i++) {
 		site.ports[i].kind = PORT_VDEV;
+		site.ports[i].link_count = CONFIG_MAX_LINKS;
+	}
 	site.config.worker_count = 2 * (size_t)workers;
 	site.links[0].offload_device = offload;
 	site.config.eal = arguments;

@@ -32,6 +32,7 @@ enum end {
 struct trunk_ports {
 	struct port *ports[ENDS][HARNESS_SIDES];
 	uint32_t mtu;
+	unsigned int most_links;
 	bool one_length;
 	size_t frames; /* In a pass. */
 	uint16_t *lengths;
@@ -72,6 +73,7 @@ static struct port *open_device(const struct trunk_ports *ports, enum end end,
 					   .name = device,
 					   .device = device,
 					   .secure = side == HARNESS_SECURE,
+					   .link_count = ports->most_links,
 					   .clear_mtu = ports->mtu};
 
 	snprintf(device, sizeof(device), "net_null%d,size=%u,no-rx=%d", end * HARNESS_SIDES + side,
@@ -100,12 +102,15 @@ static bool deal_lengths(struct trunk_ports *ports, const uint16_t *lengths, siz
 	return ports->lengths && ports->tape.bytes;
 }
 
-struct trunk_ports *trunk_ports_open(const uint16_t *lengths, size_t count, struct fault *fault)
+struct trunk_ports *trunk_ports_open(const uint16_t *lengths, size_t count, unsigned int most_links,
+				     struct fault *fault)
 {
 	struct trunk_ports *ports = calloc(1, sizeof(*ports));
 	bool good =
 		(ports && deal_lengths(ports, lengths, count)) || fault_set(fault, "out of memory");
 
+	if (good)
+		ports->most_links = most_links;
 	for (enum end end = NEAR; good && end < ENDS; end++)
 		for (enum harness_side side = HARNESS_CLEAR; good && side < HARNESS_SIDES; side++)
 			good = (ports->ports[end][side] = open_device(ports, end, side, fault));

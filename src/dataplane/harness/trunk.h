@@ -35,7 +35,8 @@ struct trunk_ports;
 struct trunk;
 
 /** Clear frames will have these lengths in rotation, and a tag besides if their link has one. */
-struct trunk_ports *trunk_ports_open(const uint16_t *lengths, size_t count, struct fault *fault);
+struct trunk_ports *trunk_ports_open(const uint16_t *lengths, size_t count, unsigned int most_links,
+				     struct fault *fault);
 
 struct trunk *trunk_create(struct trunk_ports *ports, const struct trunk_plan *plan,
 			   struct fault *fault);

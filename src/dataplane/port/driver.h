@@ -2,6 +2,8 @@
 #ifndef MACSECD_DATAPLANE_PORT_DRIVER_H
 #define MACSECD_DATAPLANE_PORT_DRIVER_H
 
+#include <sys/uio.h>
+
 #include "src/common/ethernet.h"
 #include "src/dataplane/port.h"
 
@@ -18,8 +20,21 @@ static inline void port_count(atomic_uint_least64_t *counter, uint64_t amount)
 	atomic_store_explicit(counter, before + amount, memory_order_relaxed);
 }
 
+/** For a system call. @return How many it described, which is a burst at most. */
+static inline unsigned int port_describe_frames(struct iovec frames[MACSEC_BURST_MAX],
+						struct rte_mbuf **mbufs, unsigned int count)
+{
+	count = RTE_MIN(count, (unsigned int)MACSEC_BURST_MAX);
+	for (unsigned int i = 0; i < count; i++)
+		frames[i] = (struct iovec){rte_pktmbuf_mtod(mbufs[i], void *), mbufs[i]->data_len};
+	return count;
+}
+
 /** The longest frame that the port's links can need, with every tag that it may carry. */
 uint32_t port_longest_frame(const struct port_config *config);
+
+/** How many frames an ingress may sort by link at a time. */
+unsigned int port_backlog_frames(const struct port_config *config);
 
 /** Allocates a zeroed driver struct of @p bytes, and fills in all of struct port but its pool. */
 void *port_create(size_t bytes, const struct port_driver *driver, const struct port_config *config,
@@ -30,6 +45,7 @@ void port_free(struct port *port);
 
 struct port *port_pcap_open(const struct port_config *config, struct fault *fault);
 struct port *port_iface_open(const struct port_config *config, struct fault *fault);
+struct port *port_tap_open(const struct port_config *config, struct fault *fault);
 struct port *port_memif_open(const struct port_config *config, struct fault *fault);
 struct port *port_udp_open(const struct port_config *config, struct fault *fault);
 struct port *port_ethdev_open(const struct port_config *config, struct fault *fault);

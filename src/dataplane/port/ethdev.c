@@ -23,10 +23,11 @@ static bool has_netdev(const struct ethdev_port *ethdev)
 	return ethdev->netdev.name[0];
 }
 
-static bool is_usable(const struct ethdev_port *ethdev, const struct rte_mbuf *mbuf)
+static inline bool is_usable(const struct rte_mbuf *mbuf, const struct rte_mempool *pool,
+			     uint32_t room)
 {
-	return mbuf->pool == ethdev->port.pool && mbuf->nb_segs == 1 &&
-	       mbuf->pkt_len <= ethdev->frame_room && rte_pktmbuf_headroom(mbuf) >= PORT_HEADROOM &&
+	return mbuf->pool == pool && mbuf->nb_segs == 1 && mbuf->pkt_len <= room &&
+	       rte_pktmbuf_headroom(mbuf) >= PORT_HEADROOM &&
 	       mbuf->data_off + mbuf->pkt_len + PORT_TAILROOM <= mbuf->buf_len;
 }
 
@@ -49,11 +50,15 @@ static struct rte_mbuf *make_usable(struct ethdev_port *ethdev, struct rte_mbuf 
 static unsigned int keep_usable(struct ethdev_port *ethdev, struct rte_mbuf **mbufs,
 				unsigned int count)
 {
+	const struct rte_mempool *pool = ethdev->port.pool;
+	const uint32_t room = ethdev->frame_room;
 	unsigned int kept = 0;
 
-	for (unsigned int i = 0; i < count; i++) {
-		mbufs[kept] = likely(is_usable(ethdev, mbufs[i])) ? mbufs[i]
-								  : make_usable(ethdev, mbufs[i]);
+	while (kept < count && likely(is_usable(mbufs[kept], pool, room)))
+		kept++;
+	for (unsigned int i = kept; i < count; i++) {
+		mbufs[kept] =
+			is_usable(mbufs[i], pool, room) ? mbufs[i] : make_usable(ethdev, mbufs[i]);
 		kept += mbufs[kept] != NULL;
 	}
 	return kept;

@@ -3,23 +3,14 @@
 #define MACSECD_DATAPLANE_PORT_GSO_H
 
 #include <linux/virtio_net.h>
-#include <stdbool.h>
-#include <stdint.h>
 
-/** Where the headers of a TCP or UDP frame start. */
-struct gso_headers {
-	uint32_t network;
-	uint32_t transport;
-	uint32_t payload;
-	bool ipv6;
-	bool tcp;
-};
+#include "src/dataplane/port/inet.h"
 
 /** A super-frame (GSO or GRO) that is being cut into the frames that a wire would carry. */
 struct gso_segmenter {
 	const uint8_t *frame;
 	uint32_t length;
-	struct gso_headers headers;
+	struct inet_headers headers;
 	uint32_t segment_bytes; /**< Of payload. */
 	uint32_t next;          /**< The offset of the first byte that has not been cut. */
 };

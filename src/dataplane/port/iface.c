@@ -18,6 +18,7 @@
 #include "src/common/log.h"
 #include "src/dataplane/port/driver.h"
 #include "src/dataplane/port/gate.h"
+#include "src/dataplane/port/gro.h"
 #include "src/dataplane/port/gso.h"
 #include "src/dataplane/port/netdev.h"
 #include "src/dataplane/port/pool.h"
@@ -194,26 +195,43 @@ static bool swallows_frames(struct iface_port *iface)
 	       !(request.ifr_flags & IFF_RUNNING);
 }
 
+/* One system call. @return How many frames it sent; with 0, errno says why. */
+static unsigned int send_some(const struct iface_port *iface, struct iovec *frames,
+			      unsigned int count)
+{
+	struct mmsghdr messages[MACSEC_BURST_MAX];
+	struct gro_head heads[MACSEC_BURST_MAX];
+	struct iovec parts[2 * MACSEC_BURST_MAX];
+	const bool gro = iface->port.gro;
+	unsigned int message_count = 0, sent = 0;
+
+	for (unsigned int i = 0, run; i < count; i += run, message_count++) {
+		struct iovec *packet = gro ? &parts[i + message_count] : &frames[i];
+
+		run = gro ? gro_merge(frames + i, count - i, &heads[message_count], packet) : 1;
+		messages[message_count] =
+			(struct mmsghdr){.msg_hdr = {.msg_iov = packet, .msg_iovlen = run + gro}};
+	}
+	for (int i = sendmmsg(iface->tx_fd, messages, message_count, 0); i-- > 0;)
+		sent += messages[i].msg_hdr.msg_iovlen - gro;
+	return sent;
+}
+
 static struct port_sent iface_transmit(struct port *port, struct rte_mbuf **mbufs,
 				       unsigned int count)
 {
 	struct iface_port *iface = (struct iface_port *)port;
-	struct mmsghdr messages[MACSEC_BURST_MAX];
 	struct iovec frames[MACSEC_BURST_MAX];
 	struct port_sent sent = {0};
 
 	if (iface->astray || swallows_frames(iface))
 		return (struct port_sent){.refused = true};
-	count = RTE_MIN(count, (unsigned int)MACSEC_BURST_MAX);
-	for (unsigned int i = 0; i < count; i++) {
-		frames[i] = (struct iovec){rte_pktmbuf_mtod(mbufs[i], void *), mbufs[i]->data_len};
-		messages[i] = (struct mmsghdr){.msg_hdr = {.msg_iov = &frames[i], .msg_iovlen = 1}};
-	}
+	count = port_describe_frames(frames, mbufs, count);
 	/* A call that sends some frames hides why it stopped, so the next call has to tell. */
 	while (sent.count < count) {
-		int more = sendmmsg(iface->tx_fd, messages + sent.count, count - sent.count, 0);
+		const unsigned int more = send_some(iface, frames + sent.count, count - sent.count);
 
-		if (more <= 0) {
+		if (more == 0) {
 			sent.refused = errno != EAGAIN;
 			break;
 		}
@@ -401,8 +419,9 @@ static bool open_sockets(struct iface_port *iface, struct fault *fault)
 	if (!socket_set(iface->rx_fd, SOL_PACKET, PACKET_VERSION, TPACKET_V2) ||
 	    !socket_set(iface->rx_fd, SOL_PACKET, PACKET_IGNORE_OUTGOING, 1) ||
 	    !socket_set(iface->rx_fd, SOL_PACKET, PACKET_VNET_HDR, 1) ||
-	    !socket_set(iface->rx_fd, SOL_PACKET, PACKET_COPY_THRESH, 1) || !map_ring(iface) ||
-	    !bind_sockets(iface))
+	    !socket_set(iface->rx_fd, SOL_PACKET, PACKET_COPY_THRESH, 1) ||
+	    !socket_set(iface->tx_fd, SOL_PACKET, PACKET_VNET_HDR, iface->port.gro) ||
+	    !map_ring(iface) || !bind_sockets(iface))
 		return fault_set(fault, "%s: cannot set up a packet socket: %s", iface->port.name,
 				 strerror(errno));
 	return true;

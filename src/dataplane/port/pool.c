@@ -17,6 +17,8 @@ enum {
 	/* NICs count their buffers in these units, and round down. */
 	NIC_BUFFER_UNIT = 1024,
 	CACHE_FRAMES = 128,
+	LONGEST_BACKLOG =
+		2048, /* Beyond this, the frames leave the core's cache while they wait. */
 	PAGE_BYTES = 4096,
 	POOL_HEADER_BYTES = 2 << 20,
 	SETTLE_MS = 100,
@@ -62,6 +64,13 @@ uint32_t port_frame_room(const struct port_config *config)
 	return RTE_ALIGN_CEIL(longest + PORT_TAILROOM, NIC_BUFFER_UNIT) - PORT_TAILROOM;
 }
 
+unsigned int port_backlog_frames(const struct port_config *config)
+{
+	const size_t wanted = config->link_count * MACSEC_BURST_MAX / 2;
+
+	return RTE_MIN(RTE_MAX(wanted, (size_t)PORT_LEAST_BACKLOG), (size_t)LONGEST_BACKLOG);
+}
+
 static uint16_t data_room(const struct port_config *config)
 {
 	return RTE_PKTMBUF_HEADROOM + port_frame_room(config) + PORT_TAILROOM;
@@ -85,7 +94,8 @@ static unsigned int frame_count(const struct port_config *config)
 
 	if (port_is_ethdev(config->kind) && config->kind != PORT_XDP)
 		queues += 2; /* Its own. */
-	return plan.frames_with_threads + queues * PORT_DESCRIPTORS;
+	return plan.frames_with_threads + port_backlog_frames(config) - PORT_LEAST_BACKLOG +
+	       queues * PORT_DESCRIPTORS;
 }
 
 /* An upper bound: a port meets no more queues than it has links to them, nor than there are. */
@@ -149,12 +159,23 @@ size_t port_pools_plan(const struct config *site, bool hugepages)
 
 /*
  * Without hugepages DPDK would start each mbuf on a page of its own, which wastes half of the
- * memory and puts every frame's header in the same cache set. No device needs that of us.
+ * memory and puts every frame's header in the same cache set. Only AF_XDP needs that of us.
  */
-static unsigned int pool_flags(const struct port_config *config)
+static bool is_packed(const struct port_config *config)
 {
-	return rte_eal_has_hugepages() || config->kind == PORT_VDEV ? 0
-								    : RTE_MEMPOOL_F_NO_IOVA_CONTIG;
+	static const char xdp[] = "net_af_xdp";
+
+	return !rte_eal_has_hugepages() &&
+	       (config->kind != PORT_VDEV || (rte_eal_iova_mode() == RTE_IOVA_VA &&
+					      strncmp(config->device, xdp, strlen(xdp)) != 0));
+}
+
+static int populate(struct rte_mempool *pool, const struct port_config *config)
+{
+	if (plan.outside_eal)
+		return pool_memory_populate(pool);
+	return is_packed(config) ? pool_memory_populate_in_eal(pool)
+				 : rte_mempool_populate_default(pool);
 }
 
 static struct pool_private *private_of(struct rte_mempool *pool)
@@ -176,13 +197,15 @@ static int make_pool(const struct port_config *config, int socket, struct rte_me
 	snprintf(name, sizeof(name), "port%u", serial++);
 	pool = rte_mempool_create_empty(name, frame_count(config),
 					sizeof(struct rte_mbuf) + data_room(config), CACHE_FRAMES,
-					sizeof(struct pool_private), socket, pool_flags(config));
+					sizeof(struct pool_private), socket,
+					is_packed(config) ? RTE_MEMPOOL_F_NO_IOVA_CONTIG : 0);
 	if (!pool)
 		return rte_errno;
-	result = rte_mempool_set_ops_byname(pool, "ring_mp_mc", NULL);
+	/* A stack hands out the mbufs that are still in a cache, where a ring goes round them all.
+	 */
+	result = rte_mempool_set_ops_byname(pool, "stack", NULL);
 	if (result == 0)
-		result = plan.outside_eal ? pool_memory_populate(pool)
-					  : rte_mempool_populate_default(pool);
+		result = populate(pool, config);
 	if (result < 0) {
 		rte_mempool_free(pool);
 		return -result;
@@ -207,7 +230,7 @@ static bool refuse(const struct port_config *config, int socket, int error, stru
 			"dpdk-hugepages.py --node %d --pagesize 2M --reserve 512M",
 			config->name, socket, socket);
 	if (error == EINVAL)
-		advice = "; is DPDK's mempool_ring driver installed?";
+		advice = "; is DPDK's mempool_stack driver installed?";
 	else if (error == ENOMEM && rte_eal_has_hugepages())
 		advice = "; reserve more hugepages, in /sys/kernel/mm/hugepages";
 	else if (error == ENOMEM && !plan.outside_eal)

@@ -9,7 +9,7 @@
 #define HEAP_NAME "macsecd_pools"
 
 enum {
-	HEADER_BYTES = 2 << 20, /* Enough for a pool's ring and its threads' caches. */
+	HEADER_BYTES = 2 << 20, /* Enough for a pool's stack and its threads' caches. */
 	/* DPDK touches all of an area at once, and takes only so many. So they grow. */
 	AREA_STEP_BYTES = 2 * HEADER_BYTES,
 	MOST_AREAS = 48,
@@ -61,11 +61,15 @@ static void unmap_chunk(struct rte_mempool_memhdr *chunk, void *pages)
 	munmap(pages, chunk->len);
 }
 
+/* One to spare, since DPDK may skip some bytes to align the first. */
+static size_t bytes_for(const struct rte_mempool *pool)
+{
+	return ((size_t)pool->size + 1) * (pool->header_size + pool->elt_size + pool->trailer_size);
+}
+
 int pool_memory_populate(struct rte_mempool *pool)
 {
-	/* One to spare, since DPDK may skip some bytes to align the first. */
-	size_t bytes = ((size_t)pool->size + 1) *
-		       (pool->header_size + pool->elt_size + pool->trailer_size);
+	const size_t bytes = bytes_for(pool);
 	void *pages = map(bytes);
 	int count;
 
@@ -75,6 +79,27 @@ int pool_memory_populate(struct rte_mempool *pool)
 	if (count > 0)
 		return count == (int)pool->size ? count : -ENOBUFS;
 	munmap(pages, bytes);
+	return count < 0 ? count : -ENOBUFS;
+}
+
+void pool_memory_free_in_eal(struct rte_mempool_memhdr *chunk, void *memory)
+{
+	(void)chunk;
+	rte_free(memory);
+}
+
+int pool_memory_populate_in_eal(struct rte_mempool *pool)
+{
+	void *memory = rte_malloc(NULL, bytes_for(pool), 0);
+	int count;
+
+	if (!memory)
+		return -ENOMEM;
+	count = rte_mempool_populate_iova(pool, memory, rte_malloc_virt2iova(memory),
+					  bytes_for(pool), pool_memory_free_in_eal, memory);
+	if (count > 0)
+		return count == (int)pool->size ? count : -ENOBUFS;
+	rte_free(memory);
 	return count < 0 ? count : -ENOBUFS;
 }
 

@@ -16,6 +16,12 @@ bool pool_memory_heap(int *socket);
 /** As rte_mempool_populate_default(), with pages that go back to the kernel with the pool. */
 int pool_memory_populate(struct rte_mempool *pool);
 
+/** Likewise in one piece of EAL's memory, with addresses that a virtual device can use. */
+int pool_memory_populate_in_eal(struct rte_mempool *pool);
+
+/** For a pool to give back memory from rte_malloc(). */
+void pool_memory_free_in_eal(struct rte_mempool_memhdr *chunk, void *memory);
+
 /** Gives back the heap's pages, once its pools are freed. */
 void pool_memory_end(void);
 

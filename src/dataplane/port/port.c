@@ -28,6 +28,9 @@ void *port_create(size_t bytes, const struct port_driver *driver, const struct p
 	port->secure = config->secure;
 	port->takes_any_mppdu = config->takes_any_mppdu;
 	port->clear_mtu = config->clear_mtu;
+	port->gro = config->gro;
+	port->link_count = config->link_count;
+	port->backlog_frames = port_backlog_frames(config);
 	return port;
 }
 
@@ -52,7 +55,7 @@ static struct port *open_driver(const struct port_config *config, struct fault *
 	case PORT_UDP:
 		return port_udp_open(config, fault);
 	default:
-		return port_ethdev_open(config, fault);
+		return config->gro ? port_tap_open(config, fault) : port_ethdev_open(config, fault);
 	}
 }
 
@@ -124,6 +127,7 @@ bool port_can_adapt(const struct port *port, const struct config *site, size_t i
 
 bool port_adapt(struct port *port, const struct port_config *config, struct fault *fault)
 {
+	struct port_config grown = *config;
 	struct fault why;
 
 	if (!can_serve(port, config, &why))
@@ -131,7 +135,8 @@ bool port_adapt(struct port *port, const struct port_config *config, struct faul
 	if (config->clear_mtu <= port->clear_mtu &&
 	    config->takes_any_mppdu <= port->takes_any_mppdu)
 		return true;
-	if (port->driver->grow && !port->driver->grow(port, config, fault))
+	grown.link_count = port->link_count; /* Its backlog stays as it is. */
+	if (port->driver->grow && !port->driver->grow(port, &grown, fault))
 		return false;
 	port->takes_any_mppdu |= config->takes_any_mppdu;
 	port->clear_mtu = RTE_MAX(port->clear_mtu, config->clear_mtu);

@@ -10,6 +10,7 @@
 
 #include "src/common/log.h"
 #include "src/dataplane/port/ethdev.h"
+#include "src/dataplane/port/pool_memory.h"
 
 enum {
 	/* AF_XDP keeps a frame within one page, which also holds the mbuf and its headroom. */
@@ -113,12 +114,6 @@ bool vdev_create(struct ethdev_port *ethdev, struct fault *fault)
 	}
 }
 
-static void free_pages(struct rte_mempool_memhdr *chunk, void *pages)
-{
-	(void)chunk;
-	rte_free(pages);
-}
-
 /*
  * The driver takes a pool to have no gaps, and frames in mbufs beyond where it then ends vanish.
  * So each mbuf fills one page exactly.
@@ -132,8 +127,9 @@ static struct rte_mempool *create_xdp_pool(const char *name)
 		SOCKET_ID_ANY, RTE_MEMPOOL_F_NO_SPREAD | RTE_MEMPOOL_F_NO_IOVA_CONTIG);
 	void *pages = rte_malloc(NULL, bytes, XDP_PAGE_BYTES);
 
-	if (!pool || !pages || rte_mempool_set_ops_byname(pool, "ring_mp_mc", NULL) != 0 ||
-	    rte_mempool_populate_iova(pool, pages, RTE_BAD_IOVA, bytes, free_pages, pages) <= 0) {
+	if (!pool || !pages || rte_mempool_set_ops_byname(pool, "stack", NULL) != 0 ||
+	    rte_mempool_populate_iova(pool, pages, RTE_BAD_IOVA, bytes, pool_memory_free_in_eal,
+				      pages) <= 0) {
 		rte_mempool_free(pool);
 		rte_free(pages);
 		return NULL;

@@ -67,7 +67,7 @@ static void end(void)
 static void offer(uint32_t length, unsigned int ethertype)
 {
 	struct burst burst = {.path = &rig.link->outbound, .policy = rig.policy};
-	struct macsec_frame *frame = burst_extend(&burst, rig.port->pool);
+	struct macsec_frame *frame = burst_extend(&burst, rte_pktmbuf_alloc(rig.port->pool));
 
 	memset(frame->data, 2, frame->length = length);
 	store_be16(frame->data + ADDRESSES_BYTES, ethertype);

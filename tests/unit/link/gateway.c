@@ -25,7 +25,9 @@ int gateways_begin(void **unused)
 
 	(void)unused;
 	umask(077);
-	return mkdtemp(folder) && chdir(folder) == 0 && harness_start_eal(1, NULL, false, &fault) ? 0 : -1;
+	return mkdtemp(folder) && chdir(folder) == 0 && harness_start_eal(1, NULL, false, &fault)
+		       ? 0
+		       : -1;
 }
 
 int gateways_end(void **unused)
