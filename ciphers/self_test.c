@@ -89,12 +89,22 @@ static void add_frame(struct trial *trial, const struct run *run)
 }
 
 /* The last frame is forged: it alone must fail, and all before it must be as they were. */
-static bool opens(struct trial *trial)
+static bool opens(struct trial *trial, bool as_mixed)
 {
+	const struct key *key = trial->key;
+	const void *states[MACSEC_BURST_MAX];
 	unsigned int last = trial->count - 1;
 
+	for (unsigned int i = 0; i < trial->count; i++)
+		states[i] = key->state;
 	trial->bytes[trial->used_bytes - 1] ^= 0x80;
-	if (key_open(trial->key, trial->burst, trial->count, trial->scratch) != UINT32_C(1) << last)
+
+	const uint32_t failed = as_mixed
+					? keys_open(key->kernel, states, trial->burst, trial->count,
+						    false, trial->scratch)
+					: key_open(key, trial->burst, trial->count, trial->scratch);
+
+	if (failed != UINT32_C(1) << last)
 		return false;
 	for (const struct macsec_frame *frame = trial->frames; frame < trial->frames + last;
 	     frame++)
@@ -119,7 +129,11 @@ static bool try_burst(struct trial *trial, unsigned int burst)
 		return false;
 	crypto_shorthash((uint8_t *)&digest, trial->bytes, trial->used_bytes, hash_key);
 	trial->digest ^= le64toh(digest);
-	return opens(trial);
+	if (!opens(trial, false))
+		return false;
+	return !trial->key->kernel->open_mixed ||
+	       (key_seal(trial->key, trial->burst, trial->count, trial->scratch) == 0 &&
+		opens(trial, true));
 }
 
 static bool gives_known_answer(struct trial *trial)

@@ -25,6 +25,7 @@ if get_option('fuzzers')
     'journal': journal_dep,
     'request': control_dep,
     'segment': dataplane_dep,
+    'merge': dataplane_dep,
   }
     executable('fuzz_' + name, 'fuzz' / name + '.c', dependencies: needs,
                link_args: '-fsanitize=fuzzer')

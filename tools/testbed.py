@@ -33,7 +33,7 @@ _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _libc = ctypes.CDLL(None, use_errno=True)
 
 Word = str | Path
-Settings = Mapping[str, str | int | bool | list[int]]
+Settings = Mapping[str, "str | int | bool | list[int] | Settings"]
 
 
 class Failure(Exception):
@@ -125,8 +125,14 @@ class Namespace:
         far.run("ip", "link", "set", far_name, "up")
 
 
+def _value(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "{ " + ", ".join(f"{key} = {_value(each)}" for key, each in value.items()) + " }"
+    return json.dumps(value)
+
+
 def _toml(settings: Settings) -> str:
-    return "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+    return "".join(f"{key} = {_value(value)}\n" for key, value in settings.items())
 
 
 class Gateway:

@@ -13,7 +13,7 @@
 #include "ciphers/gcm/short_frames.h"
 
 /* Sealing may start a whole group, and ignore what it got from offsets past the table's end. */
-_Static_assert(MACSEC_MAX_FRAME_BYTES + GROUP_BYTES <= KERNEL_SCRATCH_BYTES,
+_Static_assert(MACSEC_MAX_FRAME_BYTES + 2 * GROUP_BYTES <= KERNEL_SCRATCH_BYTES,
 	       "the offsets must fit the scratch memory");
 
 enum {
@@ -54,9 +54,9 @@ STEP uint32_t crypt_class(const struct run *shared, struct mode mode, size_t siz
 	uint32_t failed = 0;
 
 	if (size_class == LONG_CLASS && mode.sealing)
-		seal_long(&run, mode, first);
+		seal_long(&run, shape, mode, first);
 	else if (size_class == LONG_CLASS)
-		failed = open_long(&run, mode, first);
+		failed = open_long(&run, shape, mode, first);
 	UNROLLED
 	for (unsigned int vectors = 1; vectors <= SHORT_VECTORS; vectors++) {
 		if (size_class == vectors - 1 && mode.sealing)
@@ -116,20 +116,14 @@ STEP size_t sort_run(struct classes *classes, uint8_t next[MACSEC_BURST_MAX],
 STEP uint32_t crypt_run(class_routine *routine, const struct run *run,
 			const struct classes *classes, bool mixed_keys)
 {
-	const uint32_t short_classes = classes->in_use & ((UINT32_C(1) << LONG_CLASS) - 1);
-	const size_t short_vectors = short_classes ? 32 - __builtin_clz(short_classes) : 0;
-	const bool has_long = classes->in_use >> LONG_CLASS;
-	const size_t long_vectors = has_long ? vectors_in(classes->most_text_bytes) : 0;
+	const size_t vectors = vectors_in(BLOCK_BYTES + classes->most_text_bytes);
 	uint32_t failed = 0;
 
-	tabulate_offsets(run, mixed_keys, TAG_COUNTER, short_vectors);
-	for (uint32_t rest = short_classes; rest; rest &= rest - 1)
+	tabulate_offsets(run, mixed_keys, vectors);
+	for (uint32_t rest = classes->in_use; rest; rest &= rest - 1)
 		failed |= routine(run, __builtin_ctz(rest), classes->first[__builtin_ctz(rest)]);
-	tabulate_offsets(run, mixed_keys, FIRST_TEXT_COUNTER, long_vectors);
-	if (has_long)
-		failed |= routine(run, LONG_CLASS, classes->first[LONG_CLASS]);
 	if (!mixed_keys)
-		wipe_offsets(run, MAX(short_vectors, long_vectors));
+		wipe_offsets(run, vectors);
 	return failed;
 }
 
@@ -143,7 +137,7 @@ static uint32_t crypt_burst(class_routine *routine, const struct gcm_state *stat
 		15,       16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30,
 	};
 	uint8_t next[MACSEC_BURST_MAX];
-	struct run run = {state, NULL, (vector *)scratch->bytes, frames, next, false};
+	struct run run = {state, NULL, (__m128i *)scratch->bytes, frames, next, false};
 	struct classes classes;
 	uint32_t failed = 0;
 
@@ -185,7 +179,7 @@ static uint32_t open_mixed_burst(const void *const states[], struct macsec_frame
 				 unsigned int count, bool cold, struct macsec_scratch *scratch)
 {
 	uint8_t next[MACSEC_BURST_MAX];
-	const struct run run = {states[0], states, (vector *)scratch->bytes, frames, next, cold};
+	const struct run run = {states[0], states, (__m128i *)scratch->bytes, frames, next, cold};
 	struct classes classes;
 
 	sort_run(&classes, next, frames, count, true);

@@ -24,8 +24,7 @@ enum {
 	FIRST_UNSHARED_ROUND = 3,
 	MULTIPLICATIONS_PER_VECTOR = 3,
 	NO_FRAME = UINT8_MAX,
-	TAG_COUNTER = 1, /* Its block of keystream masks the tag. */
-	FIRST_TEXT_COUNTER = 2,
+	TAG_COUNTER = 1, /* Its block masks the tag, and the text's follow. */
 };
 
 /** Compile-time constants. Each combination that is used has its own copy of the code. */
@@ -39,7 +38,7 @@ struct mode {
 struct run {
 	const struct gcm_state *state;
 	const void *const *states; /**< With mixed keys, one for each frame instead. */
-	vector *offsets; /**< For each vector of keystream. Key material, indexed by position. */
+	__m128i *offsets; /**< For each counter from 1 on. Key material, indexed by position. */
 	struct macsec_frame *const *frames;
 	const uint8_t *next; /**< Links the frames of a class by index, up to NO_FRAME. */
 	bool cold;           /**< See kernel_mixed_burst. */
@@ -139,14 +138,11 @@ STEP vector frame_origin(const struct gcm_state *state, struct mode mode,
 	return mode.mixed_keys ? counter : shared_rounds(state, counter);
 }
 
-/** Prepares for up to @p count vectors of keystream, from @p counter on. */
-STEP void tabulate_offsets(const struct run *run, bool mixed_keys, int counter, size_t count)
+/** Prepares for up to @p count vectors of keystream. */
+STEP void tabulate_offsets(const struct run *run, bool mixed_keys, size_t count)
 {
-	if (count == 0)
-		return;
-
 	const struct gcm_state *state = run->state;
-	vector *offsets = run->offsets;
+	vector *offsets = (vector *)run->offsets;
 	const vector to_counter = vector_broadcast(_mm_set_epi32(0x00010203, -1, -1, -1));
 	const vector one = vector_broadcast(_mm_cvtsi32_si128(1));
 	const vector step = vector_broadcast(_mm_cvtsi32_si128(LANES));
@@ -155,7 +151,7 @@ STEP void tabulate_offsets(const struct run *run, bool mixed_keys, int counter, 
 	const vector nonce = first ^ vector_shuffle_bytes(one, to_counter);
 	const vector key_1 = round_key(state, 1);
 	const vector key_2 = round_key(state, 2) ^ origin;
-	vector counters = vector_add_words(vector_broadcast(_mm_cvtsi32_si128(counter)),
+	vector counters = vector_add_words(vector_broadcast(_mm_cvtsi32_si128(TAG_COUNTER)),
 					   vector_lane_numbers());
 
 	for (size_t i = 0; i < count; i++) {
@@ -172,7 +168,7 @@ STEP void tabulate_offsets(const struct run *run, bool mixed_keys, int counter, 
 /* The offsets would give the key away, and the scratch memory outlives it. */
 STEP void wipe_offsets(const struct run *run, size_t count)
 {
-	vector *offsets = run->offsets;
+	vector *offsets = (vector *)run->offsets;
 	/* Hidden from the compiler, whose memset() is slower at these sizes. */
 	const vector zero = vector_in_register((vector){0});
 
@@ -185,7 +181,7 @@ STEP void wipe_offsets(const struct run *run, size_t count)
 
 /** Starts @p count vectors of keystream. */
 STEP void keystream_start(struct keystream *stream, const struct gcm_state *state, struct mode mode,
-			  vector origin, const vector *offsets, unsigned int count)
+			  vector origin, const __m128i *offsets, unsigned int count)
 {
 	/* Otherwise the round keys are hoisted out of the caller's loop, only to be spilled. */
 	__asm__ volatile("" : "+r"(state));
@@ -194,7 +190,7 @@ STEP void keystream_start(struct keystream *stream, const struct gcm_state *stat
 	stream->count = count;
 	UNROLLED
 	for (unsigned int i = 0; i < count; i++)
-		stream->vectors[i] = vector_pin(origin ^ offsets[i]);
+		stream->vectors[i] = vector_pin(origin ^ vector_load_blocks(offsets + i * LANES));
 }
 
 STEP void keystream_round(struct keystream *stream, unsigned int round, unsigned int i)

@@ -65,15 +65,16 @@ STEP vector head_of(const struct macsec_frame *frame, struct short_shape shape)
 		length_block(shape.aad_bytes, frame->text_bytes));
 }
 
-/** Hashes a frame, and meanwhile computes @p stream. */
-STEP struct ghash hash_short(vector head, struct span body, struct keystream *stream)
+/** Hashes a frame's head and @p span, which begins its body, and meanwhile computes @p stream. */
+STEP struct ghash hash_from_head(vector head, size_t body_blocks, struct span span,
+				 struct keystream *stream)
 {
 	const struct gcm_state *state = stream->state;
-	struct ghash hash = ghash_start_short(state, stream->mode, span_blocks(body) + 1);
+	struct ghash hash = ghash_start_short(state, stream->mode, body_blocks + 1);
 	const vector factors = vector_of_blocks(hash.power[-1], state->powers[POWERS - 1]);
 
 	hash.sum = product(head, factors, fold_halves(factors));
-	ghash_add_span(&hash, body, (struct beside){stream, 0, body.vectors});
+	ghash_add_span(&hash, span, (struct beside){stream, 0, span.vectors});
 	return hash;
 }
 
@@ -127,7 +128,8 @@ STEP void seal_short(const struct run *run, struct short_shape shape, struct mod
 
 		start_short(&stream, run, mode, next, vectors);
 
-		struct ghash hash = hash_short(head, as_written(body, &last), &stream);
+		struct ghash hash =
+			hash_from_head(head, span_blocks(body), as_written(body, &last), &stream);
 
 		store_icv(body.data + body.bytes, ghash_result(&hash) ^ addend);
 	} while (index != NO_FRAME);
@@ -163,7 +165,8 @@ STEP uint32_t open_short(const struct run *run, struct short_shape shape, struct
 		start_short(&stream, run, mode, index, vectors);
 		failed |= check_failure(&previous);
 
-		struct ghash hash = hash_short(head_of(run->frames[index], shape), body, &stream);
+		struct ghash hash = hash_from_head(head_of(run->frames[index], shape),
+						   span_blocks(body), body, &stream);
 
 		previous = (struct check){
 			hash, load_icv(body.data + body.bytes) ^ tag_addend(&stream, body, shape),

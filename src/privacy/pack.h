@@ -66,7 +66,15 @@ static inline bool mppdu_add(struct mppdu *mppdu, struct packer *packer,
 	const bool must_cut = begun || ETHERNET_HEADER_BYTES + whole > mppdu->room;
 
 	if (!begun && mppdu->length + whole <= mppdu->room) {
-		memcpy(mppdu_add_component(mppdu, COMPONENT_FRAME, length), frame, length);
+		uint8_t *place = mppdu_add_component(mppdu, COMPONENT_FRAME, length);
+
+		/* For the shortest frames, a call would cost more than the copy. */
+		if (length >= 32 && length <= 64) {
+			memcpy(place, frame, 32);
+			memcpy(place + length - 32, frame + length - 32, 32);
+		} else {
+			memcpy(place, frame, length);
+		}
 		mppdu->user_bytes += length;
 		mppdu->whole_frames++;
 	} else if (!(must_cut || fill) ||

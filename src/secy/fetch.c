@@ -2,15 +2,6 @@
 
 #include "src/secy/passes.h"
 
-SPECIALISED void fetch_sa(const struct sa *sa, const struct macsec_kernel *kernel)
-{
-	__builtin_prefetch(sa->key);
-	for (size_t at = 0; at < KERNEL_HOT_BYTES; at += KERNEL_ALIGNMENT)
-		__builtin_prefetch(sa->key->state + kernel->hot_offset + at);
-	__builtin_prefetch(sa->tx ? (const void *)sa->tx : sa->rx);
-	__builtin_prefetch(sa->tx ? &sa->tx->tally : &sa->rx->tally);
-}
-
 void secy_fetch(const struct macsec_secy *secy, bool outbound)
 {
 	const struct channel *peer = secy->channels.count == 1 ? secy->channels.first : NULL;

@@ -8,6 +8,15 @@
 #include "src/secy/sectag.h"
 #include "src/secy/secy.h"
 
+SPECIALISED void fetch_sa(const struct sa *sa, const struct macsec_kernel *kernel)
+{
+	__builtin_prefetch(sa->key);
+	for (size_t at = 0; at < KERNEL_HOT_BYTES; at += KERNEL_ALIGNMENT)
+		__builtin_prefetch(sa->key->state + kernel->hot_offset + at);
+	__builtin_prefetch(sa->tx ? (const void *)sa->tx : sa->rx);
+	__builtin_prefetch(sa->tx ? &sa->tx->tally : &sa->rx->tally);
+}
+
 /* A frame from a NIC is in no near cache. The headers are wanted first, and the rest soon after. */
 SPECIALISED void fetch_frames(const struct macsec_frame *frames, const struct macsec_frame *end)
 {
@@ -42,11 +51,24 @@ SPECIALISED void fetch_sas(const struct macsec_secy *secy, const struct macsec_f
 		const struct sa *sa =
 			channels[i] ? &channels[i]->sas[frames[i].data[TCI_AT] & TCI_AN] : NULL;
 
-		if (!sa || !sa->rx)
-			continue;
-		__builtin_prefetch(sa->rx);
-		__builtin_prefetch(&sa->rx->tally);
-		__builtin_prefetch(&channels[i]->counts->tally);
+		if (sa)
+			__builtin_prefetch(sa->rx);
+		/* The kernel fetches the other keys while it works. */
+		if (i == 0 && sa && sa->key)
+			fetch_sa(sa, secy->settings.kernel);
+	}
+}
+
+/* For parsed frames. These are not needed until the cipher has done its work. */
+SPECIALISED void fetch_tallies(const struct macsec_frame *frames, const struct macsec_frame *end)
+{
+	for (const struct macsec_frame *frame = frames; frame < end; frame++) {
+		const struct sa *sa = frame->sa;
+
+		if (sa) {
+			__builtin_prefetch(&sa->rx->tally);
+			__builtin_prefetch(&sa->channel->counts->tally);
+		}
 	}
 }
 

@@ -214,5 +214,7 @@ struct parse_findings secy_parse(const struct macsec_secy *secy, struct macsec_f
 		if (frame->sa && !failing)
 			next = parse_followers(secy, frame, end);
 	}
+	if (secy->channels.count > CACHED_PEERS)
+		fetch_tallies(frames, end);
 	return findings;
 }

@@ -12,6 +12,7 @@ local LINK_MBPS = setting("LINK_MBPS", 1000)
 local ADDED_BYTES = setting("ADDED_BYTES", 32)
 local INTERRUPT_AT = setting("INTERRUPT_AT", math.huge)
 local LINKS_UP = setting("LINKS_UP", 2)
+local MISS_EVERY = setting("MISS_EVERY", math.huge) -- The generator drops one in so many.
 local DRIVER = os.getenv("DRIVER") or "net_ixgbe"
 
 local RING_FRAMES, BURST_FRAMES = 1024, 63
@@ -71,13 +72,16 @@ local function new_frame(udp_port)
 end
 
 local wire = { limit_mbps = 0, idle_at = 0, arrived = 0, strays = 0, overloaded = false }
+local FCS_BYTES = DRIVER == "net_i40e" and 0 or 4 -- As its rate limiter counts.
+local COLD_FRAMES = 100 -- A task that has just started loses these.
+local generator = { missed = 0, seen = 0, cold = 0 }
 local stray = new_frame(67)
 
 local function send(_, frames)
 	local size = frames.frame_bytes
 	local pace = LINK_MBPS * 1e6 / 8 / (size + 24)
 	if wire.limit_mbps > 0 then
-		pace = math.min(pace, wire.limit_mbps * 1e6 / 8 / (size + 4))
+		pace = math.min(pace, wire.limit_mbps * 1e6 / 8 / (size + FCS_BYTES))
 	end
 	local capacity = math.min(FRAMES_PER_SECOND, LINK_MBPS * 1e6 / 8 / (size + ADDED_BYTES + 24))
 	if wire.frame ~= frames.frame then
@@ -97,6 +101,10 @@ local function receive(_, frames)
 			frames[i], wire.strays = stray, wire.strays - 1
 		else
 			frames[i], wire.arrived = wire.frame, wire.arrived - 1
+			generator.seen, generator.cold = generator.seen + 1, generator.cold - 1
+			if generator.cold >= 0 or generator.seen % MISS_EVERY == 0 then
+				frames[i], generator.missed = stray, generator.missed + 1
+			end
 		end
 	end
 	if count == 0 then
@@ -107,12 +115,16 @@ end
 
 local function configure_port(options)
 	local port, total_mbps = {}, 0
+	assert(options.port == 0 or options.rxDescs >= 4096, "the receive ring is too short")
+	function port.getStats()
+		return { imissed = generator.missed }
+	end
 	function port.getDriverName()
 		return DRIVER
 	end
 	function port.setRate(_, mbps)
 		if DRIVER == "net_i40e" then
-			wire.limit_mbps = math.max(50, math.floor(mbps / 50 + 0.5) * 50)
+			wire.limit_mbps = math.floor(mbps / 50 + 0.5) * 50
 		end
 	end
 	local function set_queue_rate(_, mbps)
@@ -192,7 +204,10 @@ local function new_histogram()
 end
 
 package.loaded.moongen = {
-	startTask = function(name, ...) return start_task(_G[name], ...) end,
+	startTask = function(name, ...)
+		generator.cold = COLD_FRAMES
+		return start_task(_G[name], ...)
+	end,
 	running = function() return now < INTERRUPT_AT end,
 	sleepMillis = function(milliseconds) sleep(milliseconds / 1000) end,
 }

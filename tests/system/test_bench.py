@@ -39,9 +39,12 @@ def check_speed(row):
     assert row["cycles_per_byte"] == pytest.approx(row["cycles_per_frame"] / size, rel=1e-4)
     assert row["peer_ns_per_frame"] == min(row["peers"].values(), default=None)
     assert row["peer_ns_per_frame"] == row["peers"].get(row["peer"])
+    assert row["peer_version"] == row["peer_versions"].get(row["peer"])
+    assert row["median_ratio"] == min(row["peer_median_ratios"].values(), default=None)
+    assert all(version[0].isdigit() for version in row["peer_versions"].values())
 
 
-@pytest.mark.parametrize("command", ["kernels", "pipeline"])
+@pytest.mark.parametrize("command", ["kernels", "secy", "pipeline"])
 def test_one_row_for_each_cipher_op_and_size(command):
     rows = rows_of(f"{command} --size 60,imix")
     assert sorted(columns(rows, "cipher", "op", "size"), key=str) == sorted(
@@ -60,6 +63,33 @@ def test_every_kernel_agrees_with_the_libraries_in_both_modes():
     assert {row["encrypt"] for row in chacha} == {True, False}
     assert {name.split("/")[0] for name in chacha[0]["peers"]} >= {"openssl", "libsodium"}
     assert set(columns(rows, "scs", "burst", "cold")) == {(3, 7, True)}
+
+
+def test_a_secy_hears_many_scs_and_sends_as_one():
+    rows = rows_of("secy --cipher gcm-aes-256,aegis-256 --mode both --size imix --scs 1,16,200")
+    assert set(columns(rows, "scs", "op")) == {
+        (1, "seal"),
+        (1, "open"),
+        (16, "open"),
+        (200, "open"),
+    }
+
+
+def test_a_second_ipsec_mb_is_a_peer_under_its_version():
+    line = "secy --cipher gcm-aes-128 --mode integrity --size 60 --ipsec-mb libIPSec_MB.so"
+    row = rows_of(line)[0]
+    name = f"ipsec-mb-{row['peer_versions']['ipsec-mb/direct']}"
+    assert {f"{name}/sse", f"{name}/sse-gmac"} <= row["peers"].keys()
+
+
+@pytest.mark.parametrize("options", ["--size 60,imix", "--size 9014 --workers 2"])
+def test_forward_carries_every_frame_of_each_kind_of_trunk(options):
+    rows = rows_of(f"forward --cipher gcm-aes-256 --links 0,1,40 --encapsulate {options}")
+    kinds = [(n, e, op) for n in (0, 1, 40) for e in (False, True) for op in ("seal", "open")]
+    assert columns(rows, "links", "encapsulate", "op") == kinds * (len(rows) // 12)
+    assert [row["ratio_to_first"] for row in rows[:2]] == [1, 1]
+    for row in rows:
+        assert row["ratio"] == pytest.approx(row["peer_ns_per_frame"] / row["ns_per_frame"], 1e-4)
 
 
 def test_a_sweep_of_lengths():
@@ -168,6 +198,9 @@ def test_a_full_disk_is_an_error():
         ("kernels --mode fast", "encrypt, integrity or both"),
         ("kernels --sodium /nonexistent.so", "/nonexistent.so"),
         ("kernels --sodium libm.so.6", "not a usable libsodium"),
+        ("kernels --ipsec-mb libm.so.6", "is not intel-ipsec-mb"),
+        ("secy --cipher none", "no suite"),
+        ("forward --links 4095", "from 0 to 4094"),
         ("pipeline --size 59", "from 60"),
         ("pipeline --workers 0", "from 1 to 64"),
         ("pipeline --workers -1", "from 1 to 64"),

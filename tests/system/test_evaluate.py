@@ -45,22 +45,36 @@ def section(out, heading):
     return html.unescape(re.sub(r"<[^>]*>", "", body.replace("</td>", "|")))
 
 
+def write_rounds(out, rates, noise=(0.98, 1, 1.01)):
+    rows = [
+        f"{names},{op},{size},{gbps * factor},{kind}"
+        for factor in noise
+        for names, (seal, open_, kind) in rates.items()
+        for op, gbps in (("seal", seal), ("open", open_))
+        for size in (60, "imix", 1514)
+    ]
+    write(out, "pipeline", "cipher,encrypt,kernel,op,size,gbps,kind", *rows)
+
+
 def write_speeds(out):
     header = "cipher,encrypt,kernel,op,size,gbps,kind"
     rates = {
         "none,false,": (200, 200, ""),
         "gcm-aes-128,true,aesni-avx": (10, 40, "ieee"),
-        "aegis-128l,true,aesni-avx": (20, 20, "extended"),
+        "aegis-128l,true,aesni-avx": (19, 19, "extended"),
         "blake2s,false,avx2": (5, 5, "integrity-only"),
     }
+    write_rounds(out, rates)
+    times = {"60": 20, "imix": 50, "1514": 100}
     rows = [
-        f"{names},{op},{size},{gbps},{kind}"
-        for names, (seal, open_, kind) in rates.items()
-        for op, gbps in (("seal", seal), ("open", open_))
-        for size in (60, "imix", 1514)
+        f"gcm-aes-128,{op},{size},{ns}" for op in ("seal", "open") for size, ns in times.items()
     ]
-    slower_round = [f"aegis-128l,true,aesni-avx,{op},60,3,extended" for op in ("seal", "open")]
-    write(out, "pipeline", header, *rows, *slower_round)
+    write(out, "forward", "cipher,op,size,ns_per_frame", *rows)
+    cases = "1,0,false", "2,0,false", "1,0,true", "1,200,false"
+    rows = [f"gcm,seal,imix,9,{case}" for case in cases]
+    write(out, "scaling", "cipher,op,size,gbps,workers,links,encapsulate", *rows)
+    columns = "cipher,op,size,scs,peer,peer_version,median_ratio"
+    write(out, "peers", columns, "gcm,open,60,16,ipsec-mb/direct,1.3.0,0.75")
     write(out, "no-aes-ni", header, "aegis-128l,true,,,,,", "blake2s,false,avx2,seal,imix,5,")
     write(
         out,
@@ -91,6 +105,8 @@ def write_traffic(out):
         *(f"{v},128,{t}" for v in variants for t in (50, 70)),
     )
     write(out, "file", "cipher,encrypt,bytes,seconds", *(f"{v},128000000,1" for v in variants))
+    header = "tunnel,version,mbps,busy_cores,rtt_us,file_bytes,file_seconds,missing"
+    write(out, "tunnels", header, *(f"macsecd,1,{mbps},2,90,128e6,0.5," for mbps in (1, 2000, 9e3)))
     trials = "64,offered,50,50", "64,offered,500,400", "64,loss-free,,", "1500,loss-free,7000,6990"
     header = "cipher,encrypt,size,test,offered_mbps,carried_mbps,shared_workers,trial_ms"
     write(out, "load", header, *(f"{v},{trial},false,100" for v in variants for trial in trials))
@@ -118,7 +134,7 @@ def test_the_report_holds_every_plot_and_needs_no_other_file(drawn):
     embedded = [base64.b64decode(link.removeprefix("data:image/png;base64,")) for link in links]
     plots = {path.stem: path.read_bytes() for path in (drawn / "plots").iterdir()}
     assert sorted(embedded) == sorted(plots.values())
-    names = """ranking ranking-integrity no-aes-ni load-macs loss-free throughput cpu cpu-per-frame
+    names = """scaling tunnels ranking ranking-integrity no-aes-ni load-macs loss-free throughput cpu cpu-per-frame
         ping file energy kernels footprint idle offload moongen-load moongen-median moongen-p99
         moongen-histograms"""
     assert set(plots) == set(names.split())
@@ -128,10 +144,68 @@ def test_the_report_holds_every_plot_and_needs_no_other_file(drawn):
 
 def test_suites_are_ranked_by_their_mean_time(drawn):
     ranking = section(drawn, "Ranking")
-    assert "1|aegis-128l|extended|aesni-avx|20.0|" in ranking
+    assert "1|aegis-128l|extended|aesni-avx|19.0|19.0|19.0|18.6 to 19.2|" in ranking
     assert "2|gcm-aes-128|IEEE 802.1AE|aesni-avx|16.0|" in ranking
     assert "1|blake2s|" in ranking
     assert "without AES-NI: aegis-128l." in section(drawn, "Ranking without AES-NI")
+
+
+def test_the_report_opens_with_a_suite_and_the_cores_that_it_needs(drawn):
+    assert (
+        re.findall("<h2[^>]*>(.*)</h2>", (drawn / "report.html").read_text())[0] == "Recommendation"
+    )
+    advice = section(drawn, "Recommendation")
+    assert "use gcm-aes-128." in advice
+    # 100 Gb/s is 107.8 Mpps of 60-byte frames each way. At 40 ns that is 4.31 cores, at full load.
+    assert "60 bytes|1|1|2|7|" in advice and "1514 bytes|1|1|1|3|" in advice
+    assert "macsecd 1|2.00|8.00|90.0|0.500|" in section(drawn, "Beside other tunnels")
+    assert "ipsec-mb (1.3.0)" in section(drawn, "Beside the fastest library")
+
+
+@pytest.mark.parametrize(
+    ("noise", "ranks", "chosen"),
+    [
+        ((0.98, 1, 1.01), [1, 2, 3, 4], "aegis-256"),
+        ((0.7, 1, 1.3), [1, 2, 2, 2], "gcm-aes-xpn-256"),
+        ((1,), [1, 2, 2, 3], "aegis-256"),
+    ],
+)
+def test_noise_is_not_ranked_and_no_weak_suite_is_recommended(tmp_path, noise, ranks, chosen):
+    rates = {
+        "morus-640,true,k": (90, 90, "research"),
+        "aegis-256,true,k": (17, 17, "extended"),
+        "gcm-aes-256,true,k": (12, 12, "ieee"),
+        "gcm-aes-xpn-256,true,k": (10, 10, "ieee"),
+        "siphash-2-4,false,k": (99, 99, "integrity-only"),
+        "gcm-aes-128,false,k": (99, 99, "ieee"),
+    }
+    write_rounds(tmp_path, rates, noise)
+    evaluate(tmp_path, "--report-only")
+    places = re.findall(r"(?m)^(\d+)\|", section(tmp_path, "Ranking"))
+    assert [int(place) for place in places[:4]] == ranks
+    assert f"use {chosen}." in section(tmp_path, "Recommendation").partition(":")[0]
+
+
+def test_results_go_to_a_folder_of_that_name_by_default(tmp_path):
+    command = [EVALUATE, "--quick", "--only", "forward,scaling,peers", "--cipher", "aegis-256"]
+    subprocess.run(command, env=ENVIRONMENT, cwd=tmp_path, check=True, capture_output=True)
+    assert {row["cipher"] for row in read(tmp_path / "results", "forward")} == {"aegis-256"}
+    assert {row["links"] for row in read(tmp_path / "results", "scaling")} == {
+        "0",
+        "1",
+        "16",
+        "200",
+    }
+    assert "open, 1000 SCs|" in section(tmp_path / "results", "Beside the fastest library")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="network namespaces need root")
+def test_a_file_crosses_every_tunnel(tmp_path):
+    evaluate(tmp_path, "--quick", "--only", "tunnels")
+    rows = read(tmp_path, "tunnels")
+    names = ["macsecd", "wireguard-go", "OpenVPN", "strongSwan", "OpenSSH"]
+    assert [(row["tunnel"], row["file_bytes"]) for row in rows] == [(n, "16000000") for n in names]
+    assert all(row["version"][0].isdigit() and float(row["mbps"]) > 0 for row in rows)
 
 
 def test_a_break_even_is_where_the_device_stays_ahead(drawn):
@@ -170,6 +244,7 @@ def test_gaps_and_damage_are_named_and_spoil_nothing_else(tmp_path):
         (["--only", "load,lode"], '"lode" is not one of'),
         (["--cipher", "rot13"], '"rot13" is not one of'),
         (["--sodium", "absent.so"], "is not a file"),
+        (["--wireguard-go", "absent"], "is not a file"),
         (["--report-only"], "has no CSV files"),
         (["--report-only", "--quick"], "measures nothing"),
     ],

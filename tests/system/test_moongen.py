@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import shutil
 import subprocess
 
@@ -83,9 +84,24 @@ def test_a_coarse_limiter_is_reported_as_measured(tmp_path):
     assert result.stdout.count("did not keep to") == 1
 
 
+def test_i40e_is_neither_too_fast_on_short_frames_nor_unlimited_at_a_low_rate(tmp_path):
+    options = "--sizes", "64", "--rates", "10,450,2000"
+    moongen("sweep.lua", tmp_path, *options, driver="net_i40e")
+    assert column(tmp_path, "sweep", "offered_mbps") == pytest.approx([50, 450, 500], rel=0.01)
+    assert column(tmp_path, "sweep", "lost_frames") == [0, 0, 0]
+
+
+def test_the_generators_own_drops_are_not_the_gateways(tmp_path):
+    options = "--sizes", "1000", "--rates", "100"
+    assert "missed" not in moongen("sweep.lua", tmp_path, *options).stdout
+    result = moongen("sweep.lua", tmp_path, *options, miss_every=1000)
+    assert re.search("the generator itself missed 1[34] frames", result.stdout)
+    assert column(tmp_path, "sweep", "lost_frames") == [0, 0]
+
+
 def test_runs_add_up_and_an_interrupted_trial_is_left_out(tmp_path):
     options = "--sizes", "1500", "--rates", "100,200,300"
-    moongen("sweep.lua", tmp_path, *options, label="first", interrupt_at=5)
+    moongen("sweep.lua", tmp_path, *options, label="first", interrupt_at=6)
     moongen("sweep.lua", tmp_path, *options, label="second")
     assert column(tmp_path, "sweep", "label", str) == ["first"] + 3 * ["second"]
 

@@ -23,11 +23,13 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("--out", required=True, type=Path, metavar="DIR", help="for the CSV files and the report")
-    add("--quick", action="store_true", help="take short samples: rough, in under 3 minutes")
+    add("--out", default="results", type=Path, metavar="DIR", help="for the report (%(default)s)")
+    add("--quick", action="store_true", help="take short samples: rough, in about 4 minutes")
     add("--only", metavar="LIST", type=_commas, help="run just these experiments")
     add("--cipher", metavar="LIST", type=_commas, help="measure just these suites")
     add("--sodium", metavar="PATH", help="a newer libsodium, as a peer for AEGIS")
+    add("--ipsec-mb", metavar="PATH", help="a newer intel-ipsec-mb, as a peer for AES-GCM")
+    add("--wireguard-go", metavar="PATH", help="a newer wireguard-go than the system's")
     add("--offload", metavar="DEVICE", action="append", help="a crypto device; may be repeated")
     add("--report-only", action="store_true", help="measure nothing: draw DIR's CSV files again")
     return parser
@@ -41,9 +43,13 @@ def _check(args: argparse.Namespace) -> None:
     for name in args.only or []:
         if name not in EXPERIMENTS:
             raise Failure(f'--only: "{name}" is not one of {", ".join(EXPERIMENTS)}')
-    if args.sodium and not Path(args.sodium).is_file():
-        raise Failure(f"--sodium: {args.sodium} is not a file")
-    if args.report_only and any((args.quick, args.only, args.cipher, args.sodium, args.offload)):
+    peers = {"sodium": args.sodium, "ipsec-mb": args.ipsec_mb, "wireguard-go": args.wireguard_go}
+    for option, path in peers.items():
+        if path and not Path(path).is_file():
+            raise Failure(f"--{option}: {path} is not a file")
+    if args.report_only and any(
+        (args.quick, args.only, args.cipher, args.offload, *peers.values())
+    ):
         raise Failure("--report-only measures nothing, so it takes --out alone")
     if args.report_only and not any(args.out.glob("*.csv")):
         raise Failure(f"--report-only: {args.out} has no CSV files")
@@ -75,7 +81,12 @@ def main() -> int:
         _check(args)
         if not args.report_only:
             devices = args.offload or SOFTWARE_DEVICES
-            plan = Plan(list_variants(args.cipher), args.quick, args.sodium, devices)
+            sodium, ipsec_mb, wireguard_go = (
+                path and str(Path(path).resolve())
+                for path in (args.sodium, args.ipsec_mb, args.wireguard_go)
+            )
+            variants = list_variants(args.cipher)
+            plan = Plan(variants, args.quick, sodium, devices, ipsec_mb, wireguard_go)
             args.out.mkdir(parents=True, exist_ok=True)
     except (Failure, OSError) as error:
         parser.error(str(error))

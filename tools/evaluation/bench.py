@@ -1,6 +1,7 @@
 """The experiments that macsec-bench runs, on in-memory ports."""
 
 import json
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,7 +15,8 @@ Rows = list[dict[str, Any]]
 SPEED = "cipher encrypt kernel op size ns_per_frame cycles_per_byte gbps"
 TRIAL = "cipher encrypt kernel size test offered_mbps carried_mbps loss_percent busy_percent"
 PIPELINE_SIZES = "60,imix,1514"
-RANKING_MS = 30
+RANKING_MS = 20
+GCM = Variant("gcm-aes-xpn-256", encrypt=True, kind="ieee")
 # OpenSSL's kernels run on any CPU, but use AES-NI, PCLMULQDQ and their wide forms if it has them.
 WITHOUT_AES_NI = ("env", "OPENSSL_ia32cap=~0x200000200000000:~0x60000000000")
 
@@ -25,7 +27,11 @@ def _bench(
     options |= {"cipher": variant.cipher, "mode": "encrypt" if variant.encrypt else "integrity"}
     if plan.sodium:
         options["sodium"] = plan.sodium
-    words = [f"--{name}={value}" for name, value in options.items()]
+    if plan.ipsec_mb:
+        options["ipsec-mb"] = plan.ipsec_mb
+    words = [
+        f"--{name}" if value is True else f"--{name}={value}" for name, value in options.items()
+    ]
     output = run(*prefix, BUILD / "macsec-bench", command, "--json", *words, seconds=300)
     return [row | {"kind": variant.kind} for row in json.loads(output)]
 
@@ -52,7 +58,7 @@ def list_kernels(plan: Plan, variant: Variant) -> Rows:
 
 def _in_rounds(plan: Plan, variants: list[Variant]) -> list[Variant]:
     """Suites that are to be ranked take turns, so that a slow spell of the machine spares none."""
-    return variants * plan.choose(8, 1)
+    return variants * plan.choose(7, 3)
 
 
 def pipeline(plan: Plan, out: Recorder) -> None:
@@ -61,6 +67,38 @@ def pipeline(plan: Plan, out: Recorder) -> None:
 
     columns = f"{SPEED} kind peer peer_ns_per_frame"
     _record(out, "pipeline", columns, _in_rounds(plan, plan.variants), measure)
+
+
+def forward(plan: Plan, out: Recorder) -> None:
+    """What the report sizes a gateway by, so only for the suites that it may recommend."""
+
+    def measure(variant: Variant) -> Rows:
+        return _bench(plan, "forward", variant, size=PIPELINE_SIZES, time=plan.choose(100, 20))
+
+    _record(out, "forward", SPEED, plan.sound * plan.choose(5, 1), measure)
+
+
+def scaling(plan: Plan, out: Recorder) -> None:
+    counts = [count for count in (1, 2, 4, 8) if count <= len(os.sched_getaffinity(0))]
+    cases: dict[str, dict[str, object]] = {
+        f"workers={count}": {"workers": count} for count in counts
+    }
+    cases |= {"encapsulate": {"encapsulate": True}, "trunk": {"links": "1,16,200"}}
+    for name in out.each(list(cases) * plan.choose(5, 1)):
+        options = cases[name] | {"size": PIPELINE_SIZES, "time": plan.choose(100, 20)}
+        try:
+            rows = _bench(plan, "forward", GCM, (), **options)
+            out.write("scaling", f"{SPEED} workers links encapsulate", rows)
+        except Failure as error:
+            out.problem(name, error)
+
+
+def peers(plan: Plan, out: Recorder) -> None:
+    def measure(variant: Variant) -> Rows:
+        options = {"size": "60,252,508,1020,1514,imix", "time": plan.choose(500, 30)}
+        return _bench(plan, "secy", variant, (), scs="1,16,1000", **options)
+
+    _record(out, "peers", f"{SPEED} scs peer peer_version median_ratio", [GCM], measure)
 
 
 def no_aes_ni(plan: Plan, out: Recorder) -> None:

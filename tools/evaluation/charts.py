@@ -9,6 +9,8 @@ from typing import Any
 from matplotlib import figure, patches, rcParams, ticker  # type: ignore[import-untyped]
 from PIL import Image  # type: ignore[import-untyped]
 
+from .spread import Spread
+
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, RED = (
     "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"
@@ -116,9 +118,16 @@ def _rows(
     return canvas, grid
 
 
-def _draw_bars(axes: Any, rows: Sequence[Category], values: Sequence[float | str]) -> None:
-    pairs = list(zip(rows, values, strict=True))
-    numbers = [(r, v) for r, v in pairs if not isinstance(v, str) and math.isfinite(v)]
+def _draw_bars(axes: Any, rows: Sequence[Category], values: Sequence[float | str | Spread]) -> None:
+    """A spread is a bar to its median, and a line from its lowest round to its highest."""
+    medians = [value.median if isinstance(value, Spread) else value for value in values]
+    ends = [value.high if isinstance(value, Spread) else value for value in values]
+    pairs = list(zip(rows, medians, strict=True))
+    numbers = [
+        (r, v)
+        for r, v in zip(rows, ends, strict=True)
+        if not isinstance(v, str) and math.isfinite(v)
+    ]
     longest = max((v for r, v in numbers if not r.is_baseline), default=0)
     # A baseline far beyond the rest would flatten them, so its bar is cut short.
     limit = max((v for _, v in numbers if v <= 2 * longest or not longest), default=0) or 1
@@ -133,7 +142,11 @@ def _draw_bars(axes: Any, rows: Sequence[Category], values: Sequence[float | str
         else:
             axes.barh(place, value, 0.72, color=row.colour)
             text = f"{value:,}" if isinstance(value, int) else short(value)
-            axes.text(value + 0.015 * limit, place, text, va="center", size=8)
+            end = value
+            if isinstance(spread := values[place], Spread):
+                end = min(spread.high, limit)
+                axes.plot((spread.low, end), (place, place), color="black", linewidth=1)
+            axes.text(end + 0.015 * limit, place, text, va="center", size=8)
     _scale(axes, "x", Axis(""))
     axes.set_xlim(0, 1.2 * limit)
 
@@ -141,7 +154,7 @@ def _draw_bars(axes: Any, rows: Sequence[Category], values: Sequence[float | str
 def bars(
     title: str,
     rows: Sequence[Category],
-    panels: Mapping[str, Sequence[float | str]],
+    panels: Mapping[str, Sequence[float | str | Spread]],
     unit: str,
     key: Mapping[str, str],
 ) -> bytes:

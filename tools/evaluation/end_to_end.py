@@ -1,4 +1,4 @@
-"""The experiment between two hosts, through two running gateways."""
+"""The experiments between two hosts, through two running gateways."""
 
 import contextlib
 import json
@@ -6,7 +6,9 @@ import os
 import random
 import re
 import socket
+import statistics
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +16,10 @@ from pathlib import Path
 from testbed import ADDRESS_B, Failure, Settings, Testbed, open_testbed, wait_until
 
 from .energy import EnergyMeter
+from .machine import cpu_seconds
 from .plan import BASELINE, Plan, Unavailable, Variant
 from .recorder import Recorder
+from .tunnels import Tunnel, list_tunnels
 
 SIZES = (128, 256, 512, 1024, 1400, 1514)
 ETHERNET_HEADER_BYTES = 14
@@ -131,7 +135,8 @@ def _measure_sizes(plan: Plan, out: Recorder, bed: Testbed, variant: Variant) ->
         out.write("throughput", THROUGHPUT_COLUMNS, [names | _iperf3(bed, meter, byte_count)])
 
 
-def end_to_end(plan: Plan, out: Recorder) -> None:
+@contextlib.contextmanager
+def _testbed() -> Iterator[Testbed]:
     if os.geteuid() != 0:
         raise Unavailable("network namespaces need root, and user namespaces are not allowed here")
     with contextlib.ExitStack() as stack:
@@ -139,10 +144,20 @@ def end_to_end(plan: Plan, out: Recorder) -> None:
             bed = stack.enter_context(open_testbed())
         except Failure as error:
             raise Unavailable(str(error)) from error
+        yield bed
+
+
+def _make_file(plan: Plan, bed: Testbed) -> tuple[Path, bytes]:
+    source, content = bed.folder / "file", random.randbytes(10**6) * plan.choose(128, 16)
+    source.write_bytes(content)
+    return source, content
+
+
+def end_to_end(plan: Plan, out: Recorder) -> None:
+    with _testbed() as bed:
         # iperf3 ends at its last write, so little may wait unsent in the socket by then.
         bed.host_a.run("sh", "-c", "echo 32768 >/proc/sys/net/ipv4/tcp_notsent_lowat")
-        source, content = bed.folder / "file", random.randbytes(10**6) * plan.choose(128, 16)
-        source.write_bytes(content)
+        source, content = _make_file(plan, bed)
         for variant in out.each(plan.variants):
             try:
                 cipher = None if variant.cipher == BASELINE else variant.cipher
@@ -157,3 +172,38 @@ def end_to_end(plan: Plan, out: Recorder) -> None:
                 for gateway in bed.a, bed.b:
                     with contextlib.suppress(Failure):
                         gateway.stop()
+
+
+def _measure_tunnel(plan: Plan, bed: Testbed, tunnel: Tunnel) -> dict[str, object]:
+    bed.narrow_carrier(routed=True)
+    tunnel.connect(bed, tunnel.find())
+    bed.host_a.run("ping", "-c", "1", "-i", "0.1", "-w", "20", ADDRESS_B)
+    trips = _ping(bed, 128, plan.choose(200, 20))
+    before, seconds = cpu_seconds(), plan.choose(4, 1)
+    mbps = bed.tcp(seconds).bits_per_second / 1e6
+    cores = (cpu_seconds() - before) / seconds
+    source, content = _make_file(plan, bed)
+    return {
+        "version": tunnel.version(),
+        "mbps": mbps,
+        "busy_cores": cores,
+        "rtt_us": statistics.median(trips),
+        "file_bytes": len(content),
+        "file_seconds": _move_file(bed, source, content),
+    }
+
+
+def tunnels(plan: Plan, out: Recorder) -> None:
+    """They take turns, each time in new namespaces of the same layout."""
+    columns = "tunnel version mbps busy_cores rtt_us file_bytes file_seconds missing"
+    by_name = {tunnel.name: tunnel for tunnel in list_tunnels(plan.wireguard_go)}
+    for name in out.each(list(by_name) * plan.choose(5, 1)):
+        with _testbed() as bed:
+            try:
+                row = _measure_tunnel(plan, bed, by_name[name])
+            except Unavailable as error:
+                row = {"missing": error}
+            except (Failure, OSError) as error:
+                out.problem(name, error)
+                continue
+        out.write("tunnels", columns, [row | {"tunnel": name}])

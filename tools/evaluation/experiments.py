@@ -9,7 +9,7 @@ from pathlib import Path
 from testbed import Failure
 
 from . import bench, machine, records
-from .end_to_end import end_to_end
+from .end_to_end import end_to_end, tunnels
 from .footprint import footprint
 from .plan import Plan, Unavailable
 from .recorder import Recorder
@@ -24,6 +24,9 @@ class Experiment:
 # The short ones come first, so that an interrupted run has its ranking.
 EXPERIMENTS = {
     "pipeline": Experiment(bench.pipeline, ("pipeline",)),
+    "forward": Experiment(bench.forward, ("forward",)),
+    "scaling": Experiment(bench.scaling, ("scaling",)),
+    "peers": Experiment(bench.peers, ("peers",)),
     "no-aes-ni": Experiment(bench.no_aes_ni, ("no-aes-ni",)),
     "footprint": Experiment(footprint, ("footprint",)),
     "idle": Experiment(bench.idle, ("idle",)),
@@ -31,6 +34,7 @@ EXPERIMENTS = {
     "kernels": Experiment(bench.kernels, ("kernels",)),
     "load": Experiment(bench.load, ("load",)),
     "end-to-end": Experiment(end_to_end, ("throughput", "ping", "file")),
+    "tunnels": Experiment(tunnels, ("tunnels",)),
 }
 
 

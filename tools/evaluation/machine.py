@@ -30,17 +30,17 @@ def _output(*command: str | Path) -> str:
         return "unknown"
 
 
+def cpu_seconds() -> float:
+    """For which any CPU has been busy since the machine started, summed over all of them."""
+    user, nice, system, _, _, irq, softirq = map(int, _field("/proc/stat", "^cpu (.*)").split()[:7])
+    return (user + nice + system + irq + softirq) / os.sysconf("SC_CLK_TCK")
+
+
 def _busy_percent() -> float:
     """Measured now, since the load average still remembers the build."""
-
-    def ticks() -> list[int]:
-        return [int(word) for word in _field("/proc/stat", r"^cpu (.*)").split()[:8]]
-
-    before = ticks()
-    time.sleep(0.3)
-    spent = [new - old for old, new in zip(before, ticks(), strict=True)]
-    idle, waiting_for_disk = spent[3:5]
-    return 100 - 100 * (idle + waiting_for_disk) / max(1, sum(spent))
+    before, seconds = cpu_seconds(), 0.3
+    time.sleep(seconds)
+    return 100 * (cpu_seconds() - before) / seconds / (os.cpu_count() or 1)
 
 
 def describe(plan: Plan) -> dict[str, str]:
@@ -70,4 +70,7 @@ def describe(plan: Plan) -> dict[str, str]:
         "OpenSSL": _output("pkg-config", "--modversion", "libcrypto"),
         "libsodium": _output("pkg-config", "--modversion", "libsodium"),
         "Second libsodium, as a peer": Path(plan.sodium).resolve().name if plan.sodium else "none",
+        "Second ipsec-mb, as a peer": (
+            Path(plan.ipsec_mb).resolve().name if plan.ipsec_mb else "none"
+        ),
     }

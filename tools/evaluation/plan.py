@@ -7,6 +7,7 @@ from typing import TypeVar
 from testbed import BUILD, Failure, run
 
 BASELINE = "none"
+SOUND_KINDS = ("ieee", "extended")
 T = TypeVar("T")
 
 
@@ -37,6 +38,8 @@ class Plan:
     quick: bool
     sodium: str | None
     offload_devices: list[str]
+    ipsec_mb: str | None = None
+    wireguard_go: str | None = None
 
     def choose(self, full: T, quick: T) -> T:
         return quick if self.quick else full
@@ -44,6 +47,11 @@ class Plan:
     @property
     def protected(self) -> list[Variant]:
         return self.variants[1:]
+
+    @property
+    def sound(self) -> list[Variant]:
+        """Those that encrypt, and have no known weakness."""
+        return [v for v in self.variants if v.encrypt and v.kind in SOUND_KINDS]
 
     @property
     def defaults(self) -> list[Variant]:

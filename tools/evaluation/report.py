@@ -6,6 +6,7 @@ from pathlib import Path
 
 from testbed import Failure
 
+from . import report_sizing as sizing
 from . import report_suites as suites
 from . import report_traffic as traffic
 from .experiments import EXPERIMENTS
@@ -77,6 +78,10 @@ class Section:
 
 SECTIONS = (
     Section("", _overview),
+    Section("Recommendation", sizing.recommendation, "pipeline"),
+    Section("Workers, encapsulation and trunks", sizing.scaling, "scaling"),
+    Section("Beside other tunnels", traffic.tunnels, "tunnels"),
+    Section("Beside the fastest library", suites.peers, "peers"),
     Section("Ranking", suites.ranking, "pipeline"),
     Section("Ranking without AES-NI", suites.no_aes_ni, "no-aes-ni"),
     Section("Offered against carried load", traffic.load, "load"),

@@ -1,12 +1,11 @@
 """The report's sections on the suites themselves: rankings, kernels, footprint and offload."""
 
-import math
-
 from . import charts
 from .charts import Axis, Category, Line
 from .page import Cell, Page, ranked
 from .plan import BASELINE, Variant
 from .records import Table
+from .spread import gbps
 
 SIZES = {"60": "60 bytes", "imix": "IMIX", "1514": "1514 bytes"}
 KINDS = {
@@ -19,15 +18,9 @@ KINDS = {
 LENGTH = Axis("frame, bytes", log=True, ticks=(60, 250, 1500, 9000))
 
 
-def _gbps(rows: Table, size: str) -> float:
-    """From the mean time of sealing and opening, each in its fastest round."""
-    by_op = (own.numbers("gbps") for own in rows.where(size=size).by("op").values())
-    rates = [max(rounds) for rounds in by_op if rounds]
-    return len(rates) / sum(1 / rate for rate in rates) if rates else math.nan
-
-
 def _rank(page: Page, name: str, title: str, groups: dict[Variant, Table], by_mode: bool) -> None:
-    order = ranked({variant: _gbps(rows, "imix") for variant, rows in groups.items()})
+    imix = {variant: gbps(rows, "imix") for variant, rows in groups.items()}
+    order = ranked({variant: spread.median for variant, spread in imix.items()})
     suites = [variant for variant in order if variant.cipher != BASELINE]
     if not suites:
         return
@@ -37,21 +30,25 @@ def _rank(page: Page, name: str, title: str, groups: dict[Variant, Table], by_mo
         label = str(variant) if by_mode or is_baseline else variant.cipher
         kind, colour = KINDS.get(first["kind"], (first["kind"], charts.SKY))
         bars.append(Category(label, colour, is_baseline))
-        place: Cell = "" if is_baseline else suites.index(variant) + 1
-        rates = [_gbps(groups[variant], size) for size in SIZES]
-        table.append((place, label, kind, first["kernel"], *rates))
-    panels = {text: [_gbps(groups[v], size) for v in order] for size, text in SIZES.items()}
+        place: Cell = "" if is_baseline else imix[variant].place_among(imix[v] for v in suites)
+        rates = [gbps(groups[variant], size).median for size in SIZES]
+        rounds = f"{charts.short(imix[variant].low)} to {charts.short(imix[variant].high)}"
+        table.append((place, label, kind, first["kernel"], *rates, rounds))
+    panels = {text: [gbps(groups[v], size) for v in order] for size, text in SIZES.items()}
     title += ", ranked by IMIX"
     page.plot(name, charts.bars(title, bars, panels, "Gb/s on one core", dict(KINDS.values())))
-    page.table(["Rank", "Suite", "Kind", "Kernel", *(f"{s}, Gb/s" for s in SIZES.values())], table)
+    rate_headings = (f"{size}, Gb/s" for size in SIZES.values())
+    page.table(["Rank", "Suite", "Kind", "Kernel", *rate_headings, "IMIX, all rounds"], table)
 
 
 def ranking(page: Page) -> None:
     page.text(
         "One gateway's worker on one core, from port to port in memory, with no NIC. The rate is "
-        "from the mean time of sealing and opening, each in the fastest of the rounds in which the "
-        "suites took turns. They are ranked by IMIX, a 7:4:1 mix of 60, 590 and 1514 bytes. The "
-        "unprotected baseline never reads a frame's payload."
+        "from the mean time of sealing and opening. The suites took turns in rounds: a bar is the "
+        "median round, and its line spans all of them. They are ranked by IMIX, a 7:4:1 mix of 60, "
+        "590 and 1514 bytes. A suite's rank counts only the suites whose slowest round beat its "
+        "fastest, so those that differ by less than the noise share one. The unprotected baseline "
+        "never reads a frame's payload."
     )
     groups = page.read("pipeline").by_variant()
     for name, title, encrypt in (
@@ -101,6 +98,30 @@ def _kernel_lines(rows: Table) -> list[Line]:
     our_ns, cycles = dict(own.curve("size", "ns_per_frame")), dict(lines[0].points)
     peer = [(at, cycles[at] * ns / our_ns[at]) for at, ns in own.curve("size", "peer_ns_per_frame")]
     return [*lines, Line("best library", peer, charts.GREY, dashed=True)]
+
+
+def peers(page: Page) -> None:
+    table = page.read("peers")
+    names = sorted({f"{row['peer'].partition('/')[0]} ({row['peer_version']})" for row in table})
+    page.text(
+        f"{table.rows[0]['cipher']} through macsec_protect and macsec_verify, with SecTAG, replay "
+        "check and counters, beside the fastest library's bare call, which does none of that. "
+        "Above 1, macsecd is faster. Several SCs send in random order. The fastest peers were: "
+        f"{', '.join(names)}. tools/evaluate --ipsec-mb loads a newer one than the system's."
+    )
+    cases = {
+        f"{op}, {scs} {'SC' if scs == '1' else 'SCs'}": own
+        for op, rows in table.by("op").items()
+        for scs, own in rows.by("scs").items()
+    }
+    sizes = list(table.by("size"))
+    page.table(
+        ["The peer's time over ours", *(SIZES.get(size, f"{size} bytes") for size in sizes)],
+        [
+            (name, *(rows.where(size=size).mean("median_ratio") for size in sizes))
+            for name, rows in cases.items()
+        ],
+    )
 
 
 def footprint(page: Page) -> None:

@@ -8,6 +8,7 @@ from .charts import Axis, Category, Line
 from .page import MODES, Page, categories, mode, ranked
 from .plan import BASELINE, Variant
 from .records import Row, Table
+from .spread import Spread
 
 FRAME = Axis("frame, bytes", ticks=(128, 512, 1024, 1514))
 
@@ -75,6 +76,39 @@ def _file(page: Page, table: Table) -> None:
     title = f"Time to move a {table.mean('bytes') / 1e6:.0f} MB file over TCP"
     panels = {"One transfer each, in full-size frames": [seconds[variant] for variant in order]}
     page.plot("file", charts.bars(title, categories(order), panels, "seconds", MODES))
+
+
+def tunnels(page: Page) -> None:
+    page.text(
+        "One TCP stream between two hosts, through two gateways whose carrier routes IP at MTU 1500. "
+        "All four share this machine's CPUs, and CPU time is that of the whole machine. macsecd has "
+        "udp ports, encapsulate, gro and one sleeping worker, and carries Ethernet; the others "
+        "carry IP. All use AES-256-GCM, except that WireGuard has only ChaCha20-Poly1305. Tunnels "
+        "inside the kernel were not measured. A bar is the median round, and its line spans all."
+    )
+    table = page.read("tunnels")
+    for name, rows in table.by("tunnel").items():
+        if rows.rows[-1]["missing"]:
+            page.notice(f"{name} was not measured: {rows.rows[-1]['missing']}.")
+    measured = table.where(missing="")
+    if not measured:
+        return
+    measures: dict[str, Callable[[Row], float]] = {
+        "TCP, Gb/s": lambda row: row.number("mbps") / 1000,
+        "CPU seconds a GB": lambda row: 8000 * row.number("busy_cores") / row.number("mbps"),
+        "Ping, µs": lambda row: row.number("rtt_us"),
+        f"{measured.mean('file_bytes') / 1e6:.0f} MB file, s": lambda r: r.number("file_seconds"),
+    }
+    groups = measured.by("tunnel")
+    names = [f"{name} {rows.rows[0]['version']}" for name, rows in groups.items()]
+    bars = [Category(name, charts.BLUE if "macsecd" in name else charts.GREY) for name in names]
+    panels = {
+        heading: [Spread.of([measure(row) for row in rows]) for rows in groups.values()]
+        for heading, measure in measures.items()
+    }
+    page.plot("tunnels", charts.bars("Beside other tunnels", bars, panels, "", {}))
+    medians = ([spread.median for spread in panel] for panel in panels.values())
+    page.table(["Tunnel", *panels], list(zip(names, *medians, strict=True)))
 
 
 def energy(page: Page) -> None:

@@ -16,6 +16,11 @@ local LOAD_QUEUE, PROBE_QUEUE = 0, 1
 local START_SECONDS = 0.5 -- For the counting task to begin polling.
 local DRAIN_SECONDS = 2 -- RFC 2544 section 23: wait two seconds for residual frames.
 local FIRST_UDP_PORT = 10000
+local STRAY_UDP_PORT = 9
+local WARM_UP_SECONDS = 0.2
+local PAUSE_SECONDS = 0.6 -- After that, for the transmit ring to empty.
+local I40E_STEP_MBPS = 50
+local RX_DESCRIPTORS = 4096 -- The default of 512 lasts 34 us of short frames at 10 Gb/s.
 
 function trial.fail(format, ...)
 	error(format:format(...), 0)
@@ -94,7 +99,7 @@ end
 function trial.open_ports(args)
 	local ports = {
 		tx = device.config({ port = args.tx, rxQueues = 2, txQueues = 2 }),
-		rx = device.config({ port = args.rx, rxQueues = 2, txQueues = 2 }),
+		rx = device.config({ port = args.rx, rxQueues = 2, txQueues = 2, rxDescs = RX_DESCRIPTORS }),
 		trials = 0,
 	}
 	if device.waitForLinks() < 2 then
@@ -108,13 +113,20 @@ function trial.probe_queues(ports)
 end
 
 local function limit_rate(port, mbps, size)
-	-- The NIC counts the FCS, and takes 0 to mean no limit.
-	local limit = math.max(1, math.floor(mbps * (size + FCS_BYTES) / size))
 	if port:getDriverName():find("i40e") then
-		port:setRate(limit) -- A queue's setRate would add to the last trial's.
+		-- It leaves out the FCS, and would round to the nearest step, of which 0 is no limit.
+		-- A queue's setRate would add to the last trial's.
+		port:setRate(math.max(1, math.floor(mbps / I40E_STEP_MBPS)) * I40E_STEP_MBPS)
 	else
-		port:getTxQueue(LOAD_QUEUE):setRate(limit)
+		-- The others count the FCS, and also take 0 to mean no limit.
+		local limit = math.floor(mbps * (size + FCS_BYTES) / size)
+		port:getTxQueue(LOAD_QUEUE):setRate(math.max(1, limit))
 	end
+end
+
+--- Frames that reached the generator's NIC, and for which it had no room.
+local function missed_frames(port)
+	return tonumber(port:getStats().imissed)
 end
 
 local function send_for(seconds, queue, frames, size)
@@ -127,8 +139,7 @@ local function send_for(seconds, queue, frames, size)
 	return sent
 end
 
---- A task. Returns the frames sent, and frames a second.
-function MacsecdSend(queue, size, udp_port, seconds)
+local function make_frames(size, udp_port)
 	local pool = memory.createMemPool(function(frame)
 		frame:getUdpPacket():fill({
 			ethSrc = "02:00:00:00:01:0a",
@@ -140,7 +151,15 @@ function MacsecdSend(queue, size, udp_port, seconds)
 			pktLength = size,
 		})
 	end)
-	local frames = pool:bufArray()
+	return pool:bufArray()
+end
+
+--- A task. Returns the frames sent, and frames a second.
+function MacsecdSend(queue, size, udp_port, seconds)
+	local frames = make_frames(size, udp_port)
+	-- Each task starts with a cold JIT, so both first get frames that do not count.
+	send_for(WARM_UP_SECONDS, queue, make_frames(size, STRAY_UDP_PORT), size)
+	mg.sleepMillis(PAUSE_SECONDS * 1000)
 	-- The empty transmit ring fills at once, so only the second half shows the NIC's pace.
 	local first = send_for(seconds / 2, queue, frames, size)
 	local second = send_for(seconds / 2, queue, frames, size)
@@ -166,6 +185,10 @@ end
 local function describe(row)
 	print(("%s, %d bytes: offered %.1f Mb/s, carried %.1f, lost %d of %d frames"):format(
 		row.label, row.size, row.offered_mbps, row.carried_mbps, row.lost_frames, row.offered_frames))
+	if row.missed_frames > 0 then
+		print(("  the generator itself missed %d frames, which count as carried"):format(
+			row.missed_frames))
+	end
 	if math.abs(row.offered_mbps - row.requested_mbps) > 0.05 * row.requested_mbps then
 		print(("  the generator did not keep to the %.1f Mb/s asked of it"):format(row.requested_mbps))
 	end
@@ -178,10 +201,13 @@ function trial.run(ports, args, size, mbps, meanwhile)
 	local udp_port = FIRST_UDP_PORT + ports.trials
 	limit_rate(ports.tx, mbps, size)
 	local counter = mg.startTask("MacsecdCount", ports.rx:getRxQueue(LOAD_QUEUE), udp_port,
-		2 * START_SECONDS + args.seconds + DRAIN_SECONDS)
+		2 * START_SECONDS + WARM_UP_SECONDS + PAUSE_SECONDS + args.seconds + DRAIN_SECONDS)
 	mg.sleepMillis(START_SECONDS * 1000)
 	local sender = mg.startTask("MacsecdSend", ports.tx:getTxQueue(LOAD_QUEUE), size, udp_port,
 		args.seconds)
+	mg.sleepMillis((WARM_UP_SECONDS + PAUSE_SECONDS / 2) * 1000)
+	local missed_before = missed_frames(ports.rx)
+	mg.sleepMillis(PAUSE_SECONDS / 2 * 1000)
 	if meanwhile then
 		meanwhile()
 	end
@@ -196,6 +222,9 @@ function trial.run(ports, args, size, mbps, meanwhile)
 	if received > sent then
 		trial.fail("%d frames were sent but %d came back: the wiring has a loop", sent, received)
 	end
+	-- Those crossed both gateways, so they are not the gateways' loss.
+	local missed = missed_frames(ports.rx) - missed_before
+	received = math.min(sent, received + missed)
 	local offered_mbps = frames_per_second * size * 8 / 1e6
 	local row = {
 		label = args.label,
@@ -206,6 +235,7 @@ function trial.run(ports, args, size, mbps, meanwhile)
 		carried_mbps = offered_mbps * received / sent,
 		offered_frames = sent,
 		lost_frames = sent - received,
+		missed_frames = missed,
 	}
 	describe(row)
 	return row

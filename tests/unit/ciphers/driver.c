@@ -164,6 +164,14 @@ static void taint_burst(const struct key *key, struct macsec_scratch *scratch)
 	for (unsigned int i = 0; i < corpus.count; i++)
 		expect_tainted(frame_icv(&frames[i]));
 	key->kernel->open(key->state, burst, corpus.count, scratch);
+	if (!key->kernel->open_mixed)
+		return;
+
+	const void *states[MACSEC_BURST_MAX];
+
+	for (unsigned int i = 0; i < corpus.count; i++)
+		states[i] = key->state;
+	key->kernel->open_mixed(states, burst, corpus.count, true, scratch);
 }
 
 /* Valgrind is slow, so this takes the first bursts of each group and a sample of the rest. */

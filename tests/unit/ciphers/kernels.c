@@ -220,7 +220,38 @@ static void damage(struct macsec_frame *frame)
 	}
 }
 
-static void check_open(enum placement placement, bool with_damage)
+/* Seals some of the frames anew under another key, and opens them all in one call. */
+static uint32_t open_mixed(struct macsec_frame **pointers, uint32_t damaged)
+{
+	struct macsec_sa_params params = corpus.params;
+	const void *states[MACSEC_BURST_MAX];
+
+	params.key[0] ^= 1;
+	params.salt[0] ^= 1;
+
+	struct key *other = key_create(corpus.suite, running->kernel, ~corpus.sci, &params);
+	struct key *judge =
+		key_create(corpus.suite, keys[key_count - 1]->kernel, ~corpus.sci, &params);
+
+	for (unsigned int i = 0; i < corpus.count; i++) {
+		const bool is_others = !(damaged >> i & 1) && random_below(&dice, 2);
+
+		states[i] = is_others ? other->state : running->state;
+		if (is_others) {
+			memcpy(frames[i].data, corpus.frames[i].bytes, body_bytes(i));
+			assert_int_equal(key_seal(judge, &pointers[i], 1, scratch), 0);
+		}
+	}
+
+	const uint32_t failed = keys_open(running->kernel, states, pointers, corpus.count,
+					  random_below(&dice, 2), scratch);
+
+	key_destroy(other);
+	key_destroy(judge);
+	return failed;
+}
+
+static void check_open(enum placement placement, bool with_damage, bool mixed)
 {
 	static const uint8_t zeros[MACSEC_MAX_FRAME_BYTES];
 	struct macsec_frame **pointers = lay_out(placement, true);
@@ -233,7 +264,8 @@ static void check_open(enum placement placement, bool with_damage)
 		}
 	}
 
-	uint32_t failed = key_open(running, pointers, corpus.count, scratch);
+	uint32_t failed = mixed ? open_mixed(pointers, damaged)
+				: key_open(running, pointers, corpus.count, scratch);
 
 	if (failed != damaged)
 		fail_msg("frames %#x failed to open, but %#x were damaged", failed, damaged);
@@ -258,11 +290,16 @@ static void check_burst(const struct key *key)
 	if (corpus.group->pinned) {
 		check_seal(AFTER_GUARD);
 		check_seal(BEFORE_GUARD);
-		check_open(AFTER_GUARD, false);
-		check_open(BEFORE_GUARD, true);
 	} else {
 		check_seal(random_below(&dice, 3));
-		check_open(random_below(&dice, 3), random_below(&dice, 2));
+	}
+	for (int mixed = false; mixed <= (key->kernel->open_mixed != NULL); mixed++) {
+		if (corpus.group->pinned) {
+			check_open(AFTER_GUARD, false, mixed);
+			check_open(BEFORE_GUARD, true, mixed);
+		} else {
+			check_open(random_below(&dice, 3), random_below(&dice, 2), mixed);
+		}
 	}
 }
 

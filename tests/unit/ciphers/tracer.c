@@ -57,6 +57,7 @@ struct burst {
 	struct kernel_secret secret;
 	unsigned int count;
 	struct macsec_frame frames[MOST_FRAMES], *pointers[MOST_FRAMES];
+	const void *states[MOST_FRAMES];
 	uint8_t bytes[MOST_FRAMES][MACSEC_MAX_FRAME_BYTES];
 	_Alignas(KERNEL_ALIGNMENT) uint8_t state[8192];
 };
@@ -72,6 +73,12 @@ static __attribute__((noinline)) uint32_t run(struct burst *burst, uint8_t forge
 	uint32_t failed =
 		burst->kernel->open(burst->state, burst->pointers, burst->count, burst->scratch);
 
+	if (burst->kernel->open_mixed) {
+		burst->kernel->seal(burst->state, burst->pointers, burst->count, burst->scratch);
+		*frame_icv(burst->frames) ^= forgery;
+		failed |= burst->kernel->open_mixed(burst->states, burst->pointers, burst->count,
+						    true, burst->scratch);
+	}
 	__writeeflags(__readeflags() & ~TRAP_FLAG);
 	return failed;
 }
@@ -105,6 +112,7 @@ static void trace_burst(struct burst *burst, uint32_t aad_bytes, uint32_t text_b
 							 .text_bytes = i ? 48 : text_bytes,
 							 .pn = 250 + i};
 		burst->pointers[i] = &burst->frames[i];
+		burst->states[i] = burst->state;
 	}
 	compare_runs(burst);
 }
@@ -112,7 +120,7 @@ static void trace_burst(struct burst *burst, uint32_t aad_bytes, uint32_t text_b
 static void trace_kernel(struct burst *burst)
 {
 	/* Each width of last vector and of last group, for short frames and for long ones. */
-	for (uint32_t bytes = 5; bytes < 800; bytes += 59) {
+	for (uint32_t bytes = 5; bytes < 1250; bytes += 59) {
 		trace_burst(burst, bytes % 2 ? 20 : 28, bytes);
 		trace_burst(burst, 28 + bytes, 0);
 		trace_burst(burst, 58, bytes);

@@ -308,6 +308,8 @@ TEST(each_difference_is_told)
 		{"wan: changed the clear port from iface lan0 to tap lan0\n"
 		 "wan: changed the secure port from iface wan0 to iface wan1\n",
 		 .after = {CLEAR("tap = 'lan0'"), "wan0", "wan1"}},
+		{"wan: changed the clear port from iface lan0 to iface lan0 with gro\n",
+		 .after = {CLEAR("iface = 'lan0', gro = true")}},
 		{"wan: changed the clear port from memif m (client) to memif m (server)\n",
 		 {CLEAR("memif = 'm', role = 'server'")},
 		 {CLEAR("memif = 'm'")}},

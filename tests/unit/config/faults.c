@@ -117,6 +117,7 @@ TEST(bad_ports)
 	static const struct refusal cases[] = {
 		{"names no device", {CLEAR("^{ vlan = 3 }")}},
 		{"both iface and tap", {CLEAR("{ iface = 'a', ^tap = 'b' }")}},
+		{"only a clear iface or tap", {CLEAR("{ xdp = 'a', ^gro = true }")}},
 		{"only a memif", {CLEAR("{ iface = 'a', ^role = 'server' }")}},
 		{"no comma", {CLEAR("{ memif = ^'a,b' }")}},
 		{"PCI address", {CLEAR("{ pci = ^'eth0' }")}},

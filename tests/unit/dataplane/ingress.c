@@ -177,6 +177,28 @@ TEST(interleaved_links_each_keep_their_order)
 	assert_int_equal(dataplane_port_status(gateway.ports[LAN]).rx_no_link, MANY / 100);
 }
 
+TEST(mixed_links_are_gathered_but_a_lone_frame_goes_at_once)
+{
+	struct ingress *ingress = &gateway.ports[LAN]->ingress;
+	struct macsec_scratch *scratch = macsec_scratch_create();
+	const unsigned int links = PORT_LEAST_BACKLOG / (MACSEC_BURST_MAX / 2), each = 32;
+
+	lease_first_link();
+	dataplane_rewire(gateway.dataplane, wiring_create(gateway.links, links));
+	offer(1);
+	ingress_poll(ingress, 0, scratch);
+	assert_int_equal(gateway.queues[1]->left, 1);
+
+	for (unsigned int i = 0; i < links * each; i++)
+		offer(i % links);
+	poll_until_still(gateway.dataplane);
+	for (unsigned int link = 0; link < links; link++)
+		assert_int_equal(counted(link, MACSEC_OUT_PROTECTED), gateway.offered[link]);
+	expect_others_whole();
+	assert_int_equal(ingress->pulled, 1 + 2 * links);
+	macsec_scratch_destroy(scratch);
+}
+
 TEST(an_exit_that_is_full_for_a_moment_loses_nothing)
 {
 	lease_first_link();
@@ -457,6 +479,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		CASE(interleaved_links_each_keep_their_order),
+		CASE(mixed_links_are_gathered_but_a_lone_frame_goes_at_once),
 		CASE(an_exit_that_is_full_for_a_moment_loses_nothing),
 		CASE(an_exit_that_stays_full_costs_only_its_own_link),
 		CASE(two_full_exits_leave_the_third_room_to_wait),
