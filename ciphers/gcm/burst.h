@@ -30,7 +30,7 @@ STEP size_t class_of(const struct macsec_frame *frame, uint32_t aad_bytes)
 }
 
 /** Whether @p frames are one run of one size, as in a flood or a bulk transfer. */
-STEP bool all_alike(struct macsec_frame *const frames[], size_t count)
+STEP bool all_alike(struct macsec_frame *const frames[], size_t count, bool mixed_keys)
 {
 	const size_t at = offsetof(struct macsec_frame, aad_bytes);
 	const __m128i first = _mm_loadu_si128((const void *)((const char *)frames[0] + at));
@@ -42,7 +42,8 @@ STEP bool all_alike(struct macsec_frame *const frames[], size_t count)
 	for (size_t i = 1; i < count; i++)
 		differences |=
 			first ^ _mm_loadu_si128((const void *)((const char *)frames[i] + at));
-	return _mm_testz_si128(differences, _mm_set_epi64x(~(int64_t)UINT8_MAX, -1));
+	return _mm_testz_si128(differences,
+			       _mm_set_epi64x(mixed_keys ? 0 : ~(int64_t)UINT8_MAX, -1));
 }
 
 STEP uint32_t crypt_class(const struct run *shared, struct mode mode, size_t size_class,
@@ -88,16 +89,24 @@ struct classes {
 	uint32_t in_use; /**< A bit for each class that has a frame. */
 	uint32_t most_text_bytes;
 	uint8_t first[LONG_CLASS + 1];
+	uint8_t next[MACSEC_BURST_MAX];
 };
 
-/** Sorts the run that begins at frames[0], and returns its length. */
-STEP size_t sort_run(struct classes *classes, uint8_t next[MACSEC_BURST_MAX],
-		     struct macsec_frame *const frames[], size_t count, bool mixed_keys)
+/** Sorts the run that begins at run->frames[0], and returns its length. */
+STEP size_t sort_run(struct classes *classes, struct run *run, size_t count, bool mixed_keys)
 {
+	/* A ready-made list of all frames, from the last to the first. */
+	static const uint8_t counting_down[MACSEC_BURST_MAX] = {
+		NO_FRAME, 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14,
+		15,       16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30,
+	};
+	struct macsec_frame *const *frames = run->frames;
+	const bool alike = all_alike(frames, count, mixed_keys);
 	const uint64_t pn = frames[0]->pn;
 	const uint32_t aad_bytes = short_aad_bytes(frames[0]);
 	uint32_t most = 0, in_use = 0;
-	size_t i = 0;
+	/* The last of frames that are alike stands for them all. */
+	size_t i = alike ? count - 1 : 0;
 
 	memset(classes->first, NO_FRAME, sizeof(classes->first));
 	for (; i < count && (mixed_keys || same_run(frames[i]->pn, pn)); i++) {
@@ -105,11 +114,12 @@ STEP size_t sort_run(struct classes *classes, uint8_t next[MACSEC_BURST_MAX],
 
 		most = MAX(most, frames[i]->text_bytes);
 		in_use |= UINT32_C(1) << size_class;
-		next[i] = classes->first[size_class];
+		classes->next[i] = classes->first[size_class];
 		classes->first[size_class] = i;
 	}
 	classes->in_use = in_use;
 	classes->most_text_bytes = most;
+	run->next = alike ? counting_down : classes->next;
 	return i;
 }
 
@@ -131,27 +141,12 @@ static uint32_t crypt_burst(class_routine *routine, const struct gcm_state *stat
 			    struct macsec_frame *const frames[], unsigned int count,
 			    struct macsec_scratch *scratch)
 {
-	/* A ready-made list of all frames, from the last to the first. */
-	static const uint8_t counting_down[MACSEC_BURST_MAX] = {
-		NO_FRAME, 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14,
-		15,       16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30,
-	};
-	uint8_t next[MACSEC_BURST_MAX];
-	struct run run = {state, NULL, (__m128i *)scratch->bytes, frames, next, false};
+	struct run run = {.state = state, .offsets = (__m128i *)scratch->bytes, .frames = frames};
 	struct classes classes;
 	uint32_t failed = 0;
 
-	if (all_alike(frames, count)) {
-		const size_t size_class = class_of(frames[0], short_aad_bytes(frames[0]));
-
-		classes.in_use = UINT32_C(1) << size_class;
-		classes.most_text_bytes = frames[0]->text_bytes;
-		classes.first[size_class] = count - 1;
-		run.next = counting_down;
-		return crypt_run(routine, &run, &classes, false);
-	}
 	for (size_t done = 0, length; done < count; done += length, run.frames += length) {
-		length = sort_run(&classes, next, run.frames, count - done, false);
+		length = sort_run(&classes, &run, count - done, false);
 		failed |= crypt_run(routine, &run, &classes, false) << done;
 	}
 	return failed;
@@ -178,11 +173,10 @@ static uint32_t open_burst(const void *opaque, struct macsec_frame *const frames
 static uint32_t open_mixed_burst(const void *const states[], struct macsec_frame *const frames[],
 				 unsigned int count, bool cold, struct macsec_scratch *scratch)
 {
-	uint8_t next[MACSEC_BURST_MAX];
-	const struct run run = {states[0], states, (__m128i *)scratch->bytes, frames, next, cold};
+	struct run run = {states[0], states, (__m128i *)scratch->bytes, frames, .cold = cold};
 	struct classes classes;
 
-	sort_run(&classes, next, frames, count, true);
+	sort_run(&classes, &run, count, true);
 	for (uint32_t rest = cold ? classes.in_use : 0; rest; rest &= rest - 1) {
 		const size_t first = classes.first[__builtin_ctz(rest)];
 

@@ -192,7 +192,6 @@ struct parse_findings secy_parse(const struct macsec_secy *secy, struct macsec_f
 	const struct macsec_frame *end = frames + count;
 	struct parse_findings findings = {0};
 
-	fetch_frames(frames, end);
 	if (secy->channels.count > CACHED_PEERS)
 		fetch_sas(secy, frames, count);
 	for (struct macsec_frame *frame = frames, *next; frame < end; frame = next) {

@@ -1,5 +1,6 @@
 /* Secure frame verification (802.1AE 10.6), from the ICV check on. */
 #include "src/secy/batch.h"
+#include "src/secy/fetch.h"
 #include "src/secy/passes.h"
 #include "src/secy/sectag.h"
 #include "src/secy/secy.h"
@@ -144,6 +145,7 @@ void macsec_verify(struct macsec_secy *secy, struct macsec_frame *frames, size_t
 		unsigned int size =
 			count - done < MACSEC_BURST_MAX ? count - done : MACSEC_BURST_MAX;
 
+		fetch_frames(burst, burst + size);
 		secy_parse(secy, burst, size);
 		secy_open(secy, burst, size, scratch);
 		secy_accept(secy, burst, size);

@@ -134,9 +134,9 @@ def test_the_report_holds_every_plot_and_needs_no_other_file(drawn):
     embedded = [base64.b64decode(link.removeprefix("data:image/png;base64,")) for link in links]
     plots = {path.stem: path.read_bytes() for path in (drawn / "plots").iterdir()}
     assert sorted(embedded) == sorted(plots.values())
-    names = """scaling tunnels ranking ranking-integrity no-aes-ni load-macs loss-free throughput cpu cpu-per-frame
-        ping file energy kernels footprint idle offload moongen-load moongen-median moongen-p99
-        moongen-histograms"""
+    names = """scaling tunnels ranking ranking-integrity no-aes-ni load-macs loss-free throughput
+        cpu cpu-per-frame ping file energy kernels footprint idle offload moongen-load
+        moongen-median moongen-p99 moongen-histograms"""
     assert set(plots) == set(names.split())
     assert 'class="notice"' not in page
     assert "&lt;b&gt;Abacus" in page and "<b>" not in page

@@ -2,6 +2,7 @@
 
 import random
 import signal
+from pathlib import Path
 
 import pytest
 from lab import numbered, wait_until
@@ -83,7 +84,9 @@ def cross(pair, segments):
     frames = [bytes(segment) for segment in segments]
     pair.from_a.drain()
     pair.b.process.send_signal(signal.SIGSTOP)
+    threads = Path(f"/proc/{pair.b.process.pid}/task")
     try:
+        wait_until(lambda: all(") T " in path.read_text() for path in threads.glob("*/stat")))
         pair.host_a.send(*frames, numbered(0))
         pair.from_a.receive(len(frames) + 1)
     finally:

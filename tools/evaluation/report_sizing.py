@@ -74,9 +74,9 @@ def recommendation(page: Page) -> None:
     page.text(
         "This assumes that the secure link is full in both directions at once, that each worker is "
         f"{LOAD:.0%} busy, and that one link has one peer. The times are the median round between "
-        "DPDK's net_null devices, so a real NIC's driver costs more. It also assumes that cores add "
-        "up. Several workers on one port share a serial part, as the next section shows, so beyond "
-        "two, plan on a pair of ports for each two cores, as members of a LAG."
+        "DPDK's net_null devices, so a real NIC's driver costs more. It also assumes that cores "
+        "add up. Several workers on one port share a serial part, as the next section shows, so "
+        "beyond two, plan on a pair of ports for each two cores, as members of a LAG."
     )
 
 
@@ -91,9 +91,9 @@ def _case(row: Row) -> str:
 def scaling(page: Page) -> None:
     table, cases = page.read("scaling"), dict[str, Table]()
     page.text(
-        f"{table.rows[0]['cipher']} between DPDK's net_null devices, in one direction: from the mean "
-        "time of sealing and opening. Where no number is given there is one worker and one link. "
-        "Each VLAN is a link, and their frames come in random order. Encapsulation is for a "
+        f"{table.rows[0]['cipher']} between DPDK's net_null devices, in one direction: from the "
+        "mean time of sealing and opening. Where no number is given there is one worker and one "
+        "link. Each VLAN is a link, and their frames come in random order. Encapsulation is for a "
         "carrier of MTU 1500. A bar is the median round, and its line spans all of them."
     )
     for row in table:

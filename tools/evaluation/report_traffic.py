@@ -80,11 +80,12 @@ def _file(page: Page, table: Table) -> None:
 
 def tunnels(page: Page) -> None:
     page.text(
-        "One TCP stream between two hosts, through two gateways whose carrier routes IP at MTU 1500. "
-        "All four share this machine's CPUs, and CPU time is that of the whole machine. macsecd has "
-        "udp ports, encapsulate, gro and one sleeping worker, and carries Ethernet; the others "
-        "carry IP. All use AES-256-GCM, except that WireGuard has only ChaCha20-Poly1305. Tunnels "
-        "inside the kernel were not measured. A bar is the median round, and its line spans all."
+        "One TCP stream between two hosts, through two gateways whose carrier routes IP at MTU "
+        "1500. All four share this machine's CPUs, and CPU time is that of the whole machine. "
+        "macsecd has udp ports, encapsulate, gro and one sleeping worker, and carries Ethernet; "
+        "the others carry IP. All use AES-256-GCM, except that WireGuard has only "
+        "ChaCha20-Poly1305. Tunnels inside the kernel were not measured. A bar is the median "
+        "round, and its line spans all of them."
     )
     table = page.read("tunnels")
     for name, rows in table.by("tunnel").items():
