@@ -30,6 +30,7 @@ unsigned int backlog_add(struct backlog *backlog, const struct classifier *class
 	struct rte_mbuf **mbufs = backlog_end(backlog);
 	uint16_t *frame_shares = backlog->frame_shares + backlog->count;
 	unsigned int kept = 0, share_count = backlog->count > 0 ? backlog->share_count : 0;
+	uint32_t bytes = backlog->count > 0 ? backlog->bytes : 0;
 
 	for (unsigned int i = 0; i < count; i++)
 		rte_prefetch0(rte_pktmbuf_mtod(mbufs[i], void *));
@@ -49,8 +50,10 @@ unsigned int backlog_add(struct backlog *backlog, const struct classifier *class
 		}
 		frame_shares[kept] = backlog->link_shares[place] - 1;
 		backlog->shares[frame_shares[kept]].count++;
+		bytes += mbuf->data_len;
 		mbufs[kept++] = mbuf;
 	}
+	backlog->bytes = bytes;
 	backlog->share_count = share_count;
 	backlog->count += kept;
 	return count - kept;

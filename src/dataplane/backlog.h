@@ -14,6 +14,7 @@
 struct backlog {
 	unsigned int count; /**< Of frames. */
 	unsigned int room;
+	uint32_t bytes;          /**< That were added since it was last empty. */
 	struct rte_mbuf **mbufs; /**< Has room for as many more, which sorting needs. */
 	unsigned int next_mbuf;
 	struct backlog_share {

@@ -4,7 +4,9 @@
 #include "src/dataplane/timing.h"
 
 enum {
-	CACHED_LINKS = 16
+	CACHED_LINKS = 16,
+	/* Long frames gain little from company, and would push one another out of the cache. */
+	BACKLOG_BYTES = 128 << 10,
 };
 
 static void append(struct frame_list *list, struct rte_mbuf *mbuf, struct path *path)
@@ -209,6 +211,7 @@ static void gather(struct ingress *ingress, const struct classifier *classifier,
 	for (unsigned int seen = count; count > 0; seen += count) {
 		shared_add(&ingress->no_link, backlog_add(backlog, classifier, count));
 		if (count < MACSEC_BURST_MAX || seen + MACSEC_BURST_MAX > backlog->room ||
+		    backlog->bytes >= BACKLOG_BYTES ||
 		    seen >= backlog->share_count * MACSEC_BURST_MAX / 2)
 			break;
 		count = receive(ingress, backlog_end(backlog));

@@ -75,8 +75,8 @@ def recommendation(page: Page) -> None:
         "This assumes that the secure link is full in both directions at once, that each worker is "
         f"{LOAD:.0%} busy, and that one link has one peer. The times are the median round between "
         "DPDK's net_null devices, so a real NIC's driver costs more. It also assumes that cores "
-        "add up. Several workers on one port share a serial part, as the next section shows, so "
-        "beyond two, plan on a pair of ports for each two cores, as members of a LAG."
+        "add up, which holds if each has its own pair of ports, as members of a LAG. Workers on "
+        "one port share a serial part: the next section shows what they gain here."
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from . import charts
 from .charts import Axis, Category, Line
-from .page import MODES, Page, categories, mode, ranked
+from .page import MODES, Page, categories, mode
 from .plan import BASELINE, Variant
 from .records import Row, Table
 from .spread import Spread
@@ -72,10 +72,9 @@ def _file(page: Page, table: Table) -> None:
     if not table:
         return
     seconds = {variant: rows.mean("seconds") for variant, rows in table.by_variant().items()}
-    order = ranked({variant: -time for variant, time in seconds.items()})
     title = f"Time to move a {table.mean('bytes') / 1e6:.0f} MB file over TCP"
-    panels = {"One transfer each, in full-size frames": [seconds[variant] for variant in order]}
-    page.plot("file", charts.bars(title, categories(order), panels, "seconds", MODES))
+    panels = {"One transfer each, in full-size frames: too few to rank": list(seconds.values())}
+    page.plot("file", charts.bars(title, categories(seconds), panels, "seconds", MODES))
 
 
 def tunnels(page: Page) -> None:
@@ -169,7 +168,7 @@ def load(page: Page) -> None:
         "The loss-free rate is found by binary search as in RFC 2544, but with trials of "
         f"{table.mean('trial_ms'):.0f} ms rather than 60 s, and up to three tries at each rate. "
         "A queue of 1024 frames hides a slight overload in so short a trial, and one stall of the "
-        "machine fails it."
+        "machine fails it, so single bars can be far too short and are no ranking."
     )
     _loss_free(page, table.where(test="loss-free"))
 
@@ -182,11 +181,10 @@ def _loss_free(page: Page, table: Table) -> None:
     def gbps(variant: Variant, size: str) -> float:
         return groups[variant].where(size=size).mean("carried_mbps") / 1000
 
-    order = ranked({variant: gbps(variant, sizes[-1]) for variant in groups})
-    rows = [Category(_load_name(v), MODES[mode(v)], v.cipher == BASELINE) for v in order]
+    rows = [Category(_load_name(v), MODES[mode(v)], v.cipher == BASELINE) for v in groups]
     panels: dict[str, list[float | str]] = {
         f"{size} bytes": [
-            "none found" if math.isnan(rate := gbps(v, size)) else rate for v in order
+            "none found" if math.isnan(rate := gbps(v, size)) else rate for v in groups
         ]
         for size in sizes
     }
