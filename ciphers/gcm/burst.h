@@ -50,7 +50,8 @@ STEP uint32_t crypt_class(const struct run *shared, struct mode mode, size_t siz
 			  size_t first)
 {
 	/* A copy, which the compiler need not load again after each store to a frame. */
-	const struct run run = *shared;
+	const struct run run = {shared->state,  shared->states, shared->offsets,
+				shared->frames, shared->next,   shared->cold};
 	const struct short_shape shape = short_shape(run.frames[0]);
 	uint32_t failed = 0;
 
@@ -95,18 +96,11 @@ struct classes {
 /** Sorts the run that begins at run->frames[0], and returns its length. */
 STEP size_t sort_run(struct classes *classes, struct run *run, size_t count, bool mixed_keys)
 {
-	/* A ready-made list of all frames, from the last to the first. */
-	static const uint8_t counting_down[MACSEC_BURST_MAX] = {
-		NO_FRAME, 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14,
-		15,       16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30,
-	};
 	struct macsec_frame *const *frames = run->frames;
-	const bool alike = all_alike(frames, count, mixed_keys);
 	const uint64_t pn = frames[0]->pn;
 	const uint32_t aad_bytes = short_aad_bytes(frames[0]);
 	uint32_t most = 0, in_use = 0;
-	/* The last of frames that are alike stands for them all. */
-	size_t i = alike ? count - 1 : 0;
+	size_t i = 0;
 
 	memset(classes->first, NO_FRAME, sizeof(classes->first));
 	for (; i < count && (mixed_keys || same_run(frames[i]->pn, pn)); i++) {
@@ -119,35 +113,61 @@ STEP size_t sort_run(struct classes *classes, struct run *run, size_t count, boo
 	}
 	classes->in_use = in_use;
 	classes->most_text_bytes = most;
-	run->next = alike ? counting_down : classes->next;
+	run->next = classes->next;
 	return i;
 }
 
-STEP uint32_t crypt_run(class_routine *routine, const struct run *run,
-			const struct classes *classes, bool mixed_keys)
+/** Does one run whose frames are all of a size, and so need no sorting. */
+STEP uint32_t crypt_alike(class_routine *routine, struct run *run, size_t count, bool mixed_keys)
+{
+	/* A ready-made list of all frames, from the last to the first. */
+	static const uint8_t counting_down[MACSEC_BURST_MAX] = {
+		NO_FRAME, 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14,
+		15,       16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30,
+	};
+	const struct macsec_frame *leader = run->frames[0];
+	const size_t vectors = vectors_in(BLOCK_BYTES + leader->text_bytes);
+
+	run->next = counting_down;
+	if (run->cold)
+		fetch_state(run, count - 1, vectors);
+	tabulate_offsets(run, mixed_keys, vectors);
+
+	const uint32_t failed = routine(run, class_of(leader, short_aad_bytes(leader)), count - 1);
+
+	wipe_offsets(run, mixed_keys ? 0 : vectors);
+	return failed;
+}
+
+STEP uint32_t crypt_classes(class_routine *routine, const struct run *run,
+			    const struct classes *classes, bool mixed_keys)
 {
 	const size_t vectors = vectors_in(BLOCK_BYTES + classes->most_text_bytes);
 	uint32_t failed = 0;
 
+	for (uint32_t rest = run->cold ? classes->in_use : 0; rest; rest &= rest - 1) {
+		const size_t first = classes->first[__builtin_ctz(rest)];
+
+		fetch_state(run, first, vectors_in(run->frames[first]->text_bytes));
+	}
 	tabulate_offsets(run, mixed_keys, vectors);
 	for (uint32_t rest = classes->in_use; rest; rest &= rest - 1)
 		failed |= routine(run, __builtin_ctz(rest), classes->first[__builtin_ctz(rest)]);
-	if (!mixed_keys)
-		wipe_offsets(run, vectors);
+	wipe_offsets(run, mixed_keys ? 0 : vectors);
 	return failed;
 }
 
-static uint32_t crypt_burst(class_routine *routine, const struct gcm_state *state,
-			    struct macsec_frame *const frames[], unsigned int count,
-			    struct macsec_scratch *scratch)
+STEP uint32_t crypt_burst(class_routine *routine, struct run run, unsigned int count,
+			  bool mixed_keys)
 {
-	struct run run = {.state = state, .offsets = (__m128i *)scratch->bytes, .frames = frames};
 	struct classes classes;
 	uint32_t failed = 0;
 
+	if (all_alike(run.frames, count, mixed_keys))
+		return crypt_alike(routine, &run, count, mixed_keys);
 	for (size_t done = 0, length; done < count; done += length, run.frames += length) {
-		length = sort_run(&classes, &run, count - done, false);
-		failed |= crypt_run(routine, &run, &classes, false) << done;
+		length = sort_run(&classes, &run, count - done, mixed_keys);
+		failed |= crypt_classes(routine, &run, &classes, mixed_keys) << done;
 	}
 	return failed;
 }
@@ -155,35 +175,28 @@ static uint32_t crypt_burst(class_routine *routine, const struct gcm_state *stat
 static uint32_t seal_burst(const void *opaque, struct macsec_frame *const frames[],
 			   unsigned int count, struct macsec_scratch *scratch)
 {
-	const struct gcm_state *state = opaque;
+	const struct run run = {opaque, .offsets = (__m128i *)scratch->bytes, .frames = frames};
 
-	return crypt_burst(state->rounds == AES_128_ROUNDS ? seal_128 : seal_256, state, frames,
-			   count, scratch);
+	return crypt_burst(run.state->rounds == AES_128_ROUNDS ? seal_128 : seal_256, run, count,
+			   false);
 }
 
 static uint32_t open_burst(const void *opaque, struct macsec_frame *const frames[],
 			   unsigned int count, struct macsec_scratch *scratch)
 {
-	const struct gcm_state *state = opaque;
+	const struct run run = {opaque, .offsets = (__m128i *)scratch->bytes, .frames = frames};
 
-	return crypt_burst(state->rounds == AES_128_ROUNDS ? open_128 : open_256, state, frames,
-			   count, scratch);
+	return crypt_burst(run.state->rounds == AES_128_ROUNDS ? open_128 : open_256, run, count,
+			   false);
 }
 
 static uint32_t open_mixed_burst(const void *const states[], struct macsec_frame *const frames[],
 				 unsigned int count, bool cold, struct macsec_scratch *scratch)
 {
-	struct run run = {states[0], states, (__m128i *)scratch->bytes, frames, .cold = cold};
-	struct classes classes;
+	const struct run run = {states[0], states, (__m128i *)scratch->bytes, frames, .cold = cold};
 
-	sort_run(&classes, &run, count, true);
-	for (uint32_t rest = cold ? classes.in_use : 0; rest; rest &= rest - 1) {
-		const size_t first = classes.first[__builtin_ctz(rest)];
-
-		fetch_state(&run, first, vectors_in(frames[first]->text_bytes));
-	}
-	return crypt_run(run.state->rounds == AES_128_ROUNDS ? open_mixed_128 : open_mixed_256,
-			 &run, &classes, true);
+	return crypt_burst(run.state->rounds == AES_128_ROUNDS ? open_mixed_128 : open_mixed_256,
+			   run, count, true);
 }
 
 #endif

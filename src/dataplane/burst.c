@@ -11,9 +11,10 @@ enum {
 	BYPASS_BURST_FRAMES = 250
 };
 
-void burst_describe(struct burst *burst)
+void burst_describe(struct burst *burst, unsigned int headroom)
 {
 	const struct attachment_config *entry = &burst->path->entry;
+	const unsigned int shortest = MACSEC_HEADROOM + MIN_FRAME_BYTES + MACSEC_TAILROOM;
 	const unsigned int count = burst->count;
 
 	for (unsigned int i = 0; i < count; i++) {
@@ -23,11 +24,10 @@ void burst_describe(struct burst *burst)
 		frame->data = rte_pktmbuf_mtod(mbuf, uint8_t *);
 		frame->length = mbuf->data_len;
 		frame->verdict = MACSEC_PENDING;
-		/* A NIC leaves a frame in no near cache. The SecY's header and ICV are in other
-		 * lines. */
-		rte_prefetch0(frame->data - MACSEC_HEADROOM);
-		rte_prefetch0(frame->data);
-		rte_prefetch0(frame->data + RTE_CACHE_LINE_SIZE);
+		/* A NIC leaves a frame in no near cache. Even the shortest may span three lines. */
+		rte_prefetch0(frame->data - headroom);
+		rte_prefetch0(frame->data - headroom + shortest / 2);
+		rte_prefetch0(frame->data - headroom + shortest - 1);
 	}
 	if (has_outer_header(entry))
 		outer_headers_strip(burst->frames, burst->priorities, count, entry);

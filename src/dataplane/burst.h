@@ -5,8 +5,11 @@
 #include "src/common/clock.h"
 #include "src/dataplane/path.h"
 
-/** Describes the mbufs as pending frames, without the tags that chose their path. */
-void burst_describe(struct burst *burst);
+/**
+ * Describes the mbufs as pending frames, without the tags that chose their path. The
+ * SecY will write @p headroom bytes in front of each.
+ */
+void burst_describe(struct burst *burst, unsigned int headroom);
 
 /** Readies frames[count] as a pending frame in @p mbuf, whatever that held. NULL if it is NULL. */
 static inline struct macsec_frame *burst_extend(struct burst *burst, struct rte_mbuf *mbuf)

@@ -63,7 +63,7 @@ static void transform(struct burst *burst, struct macsec_scratch *scratch)
 {
 	const struct link_policy *policy = burst->policy;
 
-	burst_describe(burst);
+	burst_describe(burst, 0);
 
 	struct parse_findings findings = parse(burst);
 

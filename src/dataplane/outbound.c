@@ -54,7 +54,7 @@ static void screen(struct burst *burst)
 {
 	const struct link_policy *policy = burst->policy;
 
-	burst_describe(burst);
+	burst_describe(burst, MACSEC_HEADROOM);
 	read_priorities(burst);
 	fit_lengths(burst);
 	if (unlikely(policy->bypass_count > 0)) {
