@@ -11,6 +11,7 @@ dataplane_sources = files(
   'ingress.c',
   'mkpdu_queue.c',
   'outbound.c',
+  'packing.c',
   'pull.c',
   'reclaim.c',
   'release.c',

@@ -1,5 +1,6 @@
 /* The way into the ring: receives frames, sorts them by link, and begins a burst. See ingress.h. */
 #include "src/dataplane/ingress.h"
+#include "src/dataplane/packing.h"
 #include "src/dataplane/shaper.h"
 #include "src/dataplane/timing.h"
 
@@ -174,7 +175,8 @@ static unsigned int receive(struct ingress *ingress, struct rte_mbuf **mbufs)
 
 	unsigned int count = port->driver->receive(port, mbufs);
 
-	if (count == 0 && port->ended && ingress->unleased.count == 0)
+	if (count == 0 && port->ended && ingress->unleased.count == 0 &&
+	    ingress->received.count == 0)
 		ingress->drained = true;
 	return count;
 }
@@ -295,7 +297,7 @@ static enum ingress_state serve_port(struct ingress *ingress, const struct class
 	if (ingress->direction->screen)
 		ingress->direction->screen(burst);
 	if (unlikely(burst->path->shaper) && shaper_is_in_use(burst->path->shaper, burst->policy)) {
-		if (!shaper_pack_at_once(burst, ingress->port->pool))
+		if (!packing_at_once(burst, ingress->port->pool))
 			shaper_admit(burst, ingress->port->is_file);
 		if (shaper_has_frames(burst->path->shaper))
 			turns_request(ingress, burst->path, rte_rdtsc());

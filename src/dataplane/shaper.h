@@ -32,6 +32,23 @@ static inline bool shaper_has_frames(const struct shaper *shaper)
 	return shaper->queues[CLASS_EXPRESS].count + shaper->queues[CLASS_BULK].count > 0;
 }
 
+/** Strict priority. @return NULL if no frame waits. */
+static inline const struct waiting_frame *shaper_next_frame(const struct shaper *shaper,
+							    enum frame_class *frame_class)
+{
+	*frame_class = shaper->queues[CLASS_EXPRESS].count > 0 ? CLASS_EXPRESS : CLASS_BULK;
+	return frame_queue_oldest(&shaper->queues[*frame_class]);
+}
+
+/** Fills in a frame that a queue has made room for. */
+static inline void shaper_keep(const struct shaper *shaper, struct waiting_frame *waiting,
+			       struct user_frame frame, struct vlan_priorities priorities)
+{
+	waiting->since = shaper->wire_bytes;
+	waiting->priorities = priorities;
+	memcpy(waiting->data, frame.data, frame.length);
+}
+
 /** When the rate lets it send its next frame. */
 static inline uint64_t shaper_due(const struct shaper *shaper)
 {
@@ -51,11 +68,8 @@ static inline bool shaper_is_in_use(const struct shaper *shaper, const struct li
  */
 void shaper_admit(struct burst *burst, bool patient);
 
-/**
- * Saves a link without a rate its copy in the queue: turns a screened burst into one of MPPDUs, and
- * queues only what those have no room for. @return false if the burst must be admitted instead.
- */
-bool shaper_pack_at_once(struct burst *burst, struct rte_mempool *pool);
+/** The verdict for any frame that the burst's SecY got now, or MACSEC_PENDING. */
+uint8_t shaper_refusal(const struct burst *burst);
 
 /** Says that it had nothing to send until now, or no key to send it with. */
 void shaper_wake(struct shaper *shaper, uint64_t now);

@@ -62,7 +62,7 @@ static void check_run(const struct iovec *frames, unsigned int run, const struct
 /* Each frame is a byte that says whether to mend it, a byte of length, and that many more. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct iovec frames[MOST_FRAMES], parts[MOST_FRAMES + 1];
+	struct iovec frames[MOST_FRAMES] = {0}, parts[MOST_FRAMES + 1] = {0};
 	struct gro_head head;
 	unsigned int count = 0;
 
@@ -75,6 +75,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	for (unsigned int i = 0, run; i < count; i += run) {
 		run = gro_merge(frames + i, count - i, &head, parts);
+		if (run == 0 || run > count - i)
+			abort();
 		check_run(frames + i, run, &head, parts);
 	}
 	while (count > 0)

@@ -199,6 +199,23 @@ TEST(mixed_links_are_gathered_but_a_lone_frame_goes_at_once)
 	macsec_scratch_destroy(scratch);
 }
 
+TEST(a_file_has_not_ended_while_its_frames_are_being_sorted)
+{
+	struct ingress *ingress = &gateway.ports[LAN]->ingress;
+	struct macsec_scratch *scratch = macsec_scratch_create();
+
+	lease_first_link();
+	for (unsigned int i = 0; i < MACSEC_BURST_MAX; i++)
+		offer(i % LINKS);
+	ingress->port->is_file = ingress->port->ended = true;
+	ingress_poll(ingress, 0, scratch);
+	assert_false(ingress->drained);
+	poll_until_still(gateway.dataplane);
+	assert_true(ingress->drained);
+	expect_others_whole();
+	macsec_scratch_destroy(scratch);
+}
+
 TEST(an_exit_that_is_full_for_a_moment_loses_nothing)
 {
 	lease_first_link();
@@ -480,6 +497,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		CASE(interleaved_links_each_keep_their_order),
 		CASE(mixed_links_are_gathered_but_a_lone_frame_goes_at_once),
+		CASE(a_file_has_not_ended_while_its_frames_are_being_sorted),
 		CASE(an_exit_that_is_full_for_a_moment_loses_nothing),
 		CASE(an_exit_that_stays_full_costs_only_its_own_link),
 		CASE(two_full_exits_leave_the_third_room_to_wait),
