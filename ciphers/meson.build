@@ -17,7 +17,8 @@ kernel_objects = []
 foreach kernel : vector_kernels
   kernel_objects += static_library(
     kernel['name'], kernel['sources'],
-    c_args: kernel['flags'] + cc.get_supported_arguments('-fno-var-tracking-assignments'),
+    # Tracking variables through unrolled code takes minutes, so debuggers get only lines.
+    c_args: kernel['flags'] + ['-g1'],
     include_directories: includes,
     dependencies: cipher_libraries,
     gnu_symbol_visibility: 'hidden',

@@ -95,7 +95,7 @@ static bool opens(struct trial *trial, bool as_mixed)
 	const void *states[MACSEC_BURST_MAX];
 	unsigned int last = trial->count - 1;
 
-	for (unsigned int i = 0; i < trial->count; i++)
+	for (unsigned int i = 0; i < MACSEC_BURST_MAX; i++)
 		states[i] = key->state;
 	trial->bytes[trial->used_bytes - 1] ^= 0x80;
 

@@ -23,8 +23,8 @@ struct entry {
 };
 
 struct comparison {
-	const struct cell *cell;
 	struct workbench bench;
+	const struct cell *cell;
 	size_t bursts; /* In a sample. */
 	uint8_t *tape; /* Those, between sealing and opening. */
 	struct rivals rivals;

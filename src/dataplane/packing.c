@@ -3,7 +3,7 @@
 #include <net/ethernet.h>
 
 #include "src/dataplane/burst.h"
-#include "src/dataplane/shaper.h"
+#include "src/dataplane/shaper_state.h"
 #include "src/dataplane/timing.h"
 
 /* What a burst held when it came from the port. */

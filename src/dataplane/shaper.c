@@ -62,16 +62,6 @@ static uint8_t enqueue(const struct burst *burst, unsigned int index, bool patie
 	return MACSEC_PENDING;
 }
 
-/* So that a frame which the SecY would refuse takes no room in a queue, and no time on the wire. */
-uint8_t shaper_refusal(const struct burst *burst)
-{
-	const struct macsec_secy *secy = burst->policy->secy;
-
-	if (!secy_settings(secy)->protect || secy_active_tx_sa(secy).state)
-		return MACSEC_PENDING;
-	return secy_tx_sc(secy).sa_count > 0 ? MACSEC_OUT_PN_EXHAUSTED : MACSEC_OUT_NO_SA;
-}
-
 void shaper_admit(struct burst *burst, bool patient)
 {
 	const struct link_policy *policy = burst->policy;

@@ -48,9 +48,10 @@ uint16_t feed_receive(uint16_t port __rte_unused, uint16_t queue __rte_unused,
 		feed->untimed = feed->fed;
 		feed->started = rte_rdtsc();
 	}
-	if (feed->fed == feed->frames && feed->ticks == 0) {
-		feed->ticks =
-			(rte_rdtsc() - feed->started) * feed->frames / (feed->fed - feed->untimed);
+	if (feed->fed == feed->frames && !feed->done) {
+		feed->ticks = (rte_rdtsc() - feed->started) * feed->frames /
+			      RTE_MAX(feed->fed - feed->untimed, (size_t)1);
+		feed->done = true;
 		sem_post(&feed->ended);
 	}
 	if (given < count)
@@ -84,7 +85,7 @@ uint16_t tape_record(uint16_t port __rte_unused, uint16_t queue __rte_unused,
 
 void feed_swap_addresses(const struct feed *feed, uint16_t from_port, uint16_t to_port)
 {
-	while (feed->ticks == 0) {
+	while (!feed->done) {
 		struct rte_mbuf *mbufs[MACSEC_BURST_MAX];
 		const uint16_t count = rte_eth_rx_burst(from_port, 0, mbufs, RTE_DIM(mbufs));
 

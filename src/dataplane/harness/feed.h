@@ -27,7 +27,8 @@ struct feed {
 	size_t untimed;
 	uint64_t started;
 	uint64_t ticks; /**< For all the frames, at the pace of those that were timed. */
-	sem_t ended;
+	bool done;
+	sem_t ended; /**< Tells that to another thread. */
 };
 
 /** A callback for the receive queue. After the feed's last frame the device is silent. */

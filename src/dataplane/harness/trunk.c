@@ -86,9 +86,11 @@ static bool deal_lengths(struct trunk_ports *ports, const uint16_t *lengths, siz
 	size_t bytes = 0;
 
 	ports->lengths = calloc(PASS_BYTES / FRAME_COST_BYTES, sizeof(*ports->lengths));
+	if (!ports->lengths)
+		return false;
 	ports->one_length = true;
 	ports->mtu = RTE_ETHER_MTU;
-	while (ports->lengths && bytes < PASS_BYTES) {
+	while (bytes < PASS_BYTES) {
 		const uint16_t length = lengths[ports->frames % count];
 
 		ports->lengths[ports->frames++] = length;
@@ -99,18 +101,19 @@ static bool deal_lengths(struct trunk_ports *ports, const uint16_t *lengths, siz
 	/* Protection and fragments' headers add less than a frame's cost and an eighth. */
 	ports->tape.room = bytes + bytes / 8;
 	ports->tape.bytes = malloc(ports->tape.room);
-	return ports->lengths && ports->tape.bytes;
+	return ports->tape.bytes;
 }
 
 struct trunk_ports *trunk_ports_open(const uint16_t *lengths, size_t count, unsigned int most_links,
 				     struct fault *fault)
 {
 	struct trunk_ports *ports = calloc(1, sizeof(*ports));
-	bool good =
-		(ports && deal_lengths(ports, lengths, count)) || fault_set(fault, "out of memory");
+	bool good = ports && deal_lengths(ports, lengths, count);
 
 	if (good)
 		ports->most_links = most_links;
+	else
+		fault_set(fault, "out of memory");
 	for (enum end end = NEAR; good && end < ENDS; end++)
 		for (enum harness_side side = HARNESS_CLEAR; good && side < HARNESS_SIDES; side++)
 			good = (ports->ports[end][side] = open_device(ports, end, side, fault));

@@ -207,7 +207,8 @@ TEST(a_file_has_not_ended_while_its_frames_are_being_sorted)
 	lease_first_link();
 	for (unsigned int i = 0; i < MACSEC_BURST_MAX; i++)
 		offer(i % LINKS);
-	ingress->port->is_file = ingress->port->ended = true;
+	ingress->port->is_file = true;
+	ingress->port->ended = true;
 	ingress_poll(ingress, 0, scratch);
 	assert_false(ingress->drained);
 	poll_until_still(gateway.dataplane);
