@@ -10,7 +10,6 @@
 #include "src/common/clock.h"
 
 enum {
-	MIN_ROUNDS = 3,
 	FORGED_FRAME = 5,
 	FRAMES_PER_SC = 6, /* In a sample, so that the caches have settled by its second half. */
 	/* After a pause in AVX-512 code, an Ice Lake needs up to 100 us to regain its speed. */

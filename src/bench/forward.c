@@ -16,10 +16,6 @@
 #include "src/common/clock.h"
 #include "src/dataplane/harness/trunk.h"
 
-enum {
-	MIN_ROUNDS = 3
-};
-
 struct entrant {
 	struct trunk_plan plan;
 	struct trunk *trunk;

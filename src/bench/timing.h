@@ -8,7 +8,8 @@
 #include <emmintrin.h>
 
 enum {
-	MAX_ROUNDS = 400 /**< The most samples that the last two functions take. */
+	MIN_ROUNDS = 3,
+	MAX_ROUNDS = 400, /**< The most samples that the last two functions take. */
 };
 
 /** The time-stamp counter, once all earlier instructions are done and before any later start. */

@@ -67,19 +67,23 @@ static size_t bytes_for(const struct rte_mempool *pool)
 	return ((size_t)pool->size + 1) * (pool->header_size + pool->elt_size + pool->trailer_size);
 }
 
+/* If the pool takes @p memory it will also give it back, even if that was too little. */
+static int fill(struct rte_mempool *pool, void *memory, rte_iova_t address,
+		rte_mempool_memchunk_free_cb_t *give_back)
+{
+	const int count = rte_mempool_populate_iova(pool, memory, address, bytes_for(pool),
+						    give_back, memory);
+
+	if (count <= 0)
+		give_back(&(struct rte_mempool_memhdr){.len = bytes_for(pool)}, memory);
+	return count < 0 || count == (int)pool->size ? count : -ENOBUFS;
+}
+
 int pool_memory_populate(struct rte_mempool *pool)
 {
-	const size_t bytes = bytes_for(pool);
-	void *pages = map(bytes);
-	int count;
+	void *pages = map(bytes_for(pool));
 
-	if (!pages)
-		return -ENOMEM;
-	count = rte_mempool_populate_iova(pool, pages, RTE_BAD_IOVA, bytes, unmap_chunk, pages);
-	if (count > 0)
-		return count == (int)pool->size ? count : -ENOBUFS;
-	munmap(pages, bytes);
-	return count < 0 ? count : -ENOBUFS;
+	return pages ? fill(pool, pages, RTE_BAD_IOVA, unmap_chunk) : -ENOMEM;
 }
 
 void pool_memory_free_in_eal(struct rte_mempool_memhdr *chunk, void *memory)
@@ -91,16 +95,9 @@ void pool_memory_free_in_eal(struct rte_mempool_memhdr *chunk, void *memory)
 int pool_memory_populate_in_eal(struct rte_mempool *pool)
 {
 	void *memory = rte_malloc(NULL, bytes_for(pool), 0);
-	int count;
 
-	if (!memory)
-		return -ENOMEM;
-	count = rte_mempool_populate_iova(pool, memory, rte_malloc_virt2iova(memory),
-					  bytes_for(pool), pool_memory_free_in_eal, memory);
-	if (count > 0)
-		return count == (int)pool->size ? count : -ENOBUFS;
-	rte_free(memory);
-	return count < 0 ? count : -ENOBUFS;
+	return memory ? fill(pool, memory, rte_malloc_virt2iova(memory), pool_memory_free_in_eal)
+		      : -ENOMEM;
 }
 
 void pool_memory_end(void)
