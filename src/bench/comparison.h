@@ -38,6 +38,14 @@ const double *comparison_samples(const struct comparison *comparison, size_t ker
 void comparison_describe(const struct comparison *comparison, json_t *row, enum op op,
 			 const double *samples);
 
+/** The table's columns for the rivals' part of that. */
+#define COMPARISON_COLUMNS                                                                         \
+	{"ratio", "ratio", 5, 2}, {"median_ratio", "median", 6, 2},                                \
+		{"peer_ns_per_frame", "peer ns", 8, 1}, {"peer_version", "version", -7, 0},        \
+	{                                                                                          \
+		"peer", "peer", 0, 0                                                               \
+	}
+
 void comparison_destroy(struct comparison *comparison);
 
 #endif

@@ -48,11 +48,7 @@ static const struct column columns[] = {
 	{"mpps", "Mpps", 6, 2},
 	{"gbps", "Gb/s", 6, 1},
 	{"state_bytes", "B/SA", 5, 0},
-	{"ratio", "ratio", 5, 2},
-	{"median_ratio", "median", 6, 2},
-	{"peer_ns_per_frame", "peer ns", 8, 1},
-	{"peer_version", "version", -7, 0},
-	{"peer", "peer", 0, 0},
+	COMPARISON_COLUMNS,
 	{0},
 };
 

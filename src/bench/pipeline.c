@@ -230,11 +230,7 @@ const struct benchmark pipeline_benchmark = {
 			{"gbps", "Gb/s", 6, 1},
 			{"serial_ns_per_frame", "serial ns", 9, 1},
 			{"serial_cap_mpps", "cap Mpps", 8, 0},
-			{"ratio", "ratio", 5, 2},
-			{"median_ratio", "median", 6, 2},
-			{"peer_ns_per_frame", "peer ns", 8, 1},
-			{"peer_version", "version", -7, 0},
-			{"peer", "peer", 0, 0},
+			COMPARISON_COLUMNS,
 			{0},
 		},
 	.note = "Per frame through one gateway on in-memory ports, with no NIC: the 5th percentile "

@@ -105,7 +105,7 @@ static void compare_agreement(struct review *review)
 static const char *role_text(const struct port_config *port)
 {
 	if (port->kind != PORT_MEMIF)
-		return port->gro ? " with gro" : "";
+		return gro_text(port);
 	return port->memif_server ? " (server)" : " (client)";
 }
 

@@ -13,4 +13,10 @@ bool uses_crypto_device(const struct config *config, const char *device);
 /** Whether two ports, of different configs, open the same device in the same way. */
 bool same_port_use(const struct port_config *a, const struct port_config *b);
 
+/** What a message adds to a port's name, which leaves this setting out. */
+static inline const char *gro_text(const struct port_config *port)
+{
+	return port->gro ? " with gro" : "";
+}
+
 #endif

@@ -107,8 +107,8 @@ static void check_next_port(struct comparison *comparison, const struct link_con
 			       ? restart_or_reload_twice
 			       : restart_or_undo,
 		       "using %s%s as the %s port, while it is open as the %s port %s%s,",
-		       port->name, port->gro ? " with gro" : "", side_of(port), side_of(open),
-		       open->name, open->gro ? " with gro" : "");
+		       port->name, gro_text(port), side_of(port), side_of(open), open->name,
+		       gro_text(open));
 }
 
 /* A daemon that has only files ends when they do, and that is settled when it starts. */

@@ -82,7 +82,7 @@ static unsigned int tpid_at(const uint8_t *frame, uint32_t length, unsigned int 
 
 	unsigned int tpid = load_be16(frame + ADDRESSES_BYTES + index * VLAN_TAG_BYTES);
 
-	return tpid == TPID_CUSTOMER || tpid == TPID_SERVICE ? tpid : 0;
+	return is_tpid(tpid) ? tpid : 0;
 }
 
 static unsigned int id_at(const uint8_t *frame, unsigned int index)
@@ -124,12 +124,6 @@ unsigned int classify(const struct classifier *classifier, const uint8_t *frame,
 	return found;
 }
 
-static const struct path *path_of(const struct classifier *classifier, const uint8_t *frame,
-				  uint32_t length)
-{
-	return classifier->tagged[classify(classifier, frame, length)].path;
-}
-
 /* Some hosts look behind a priority tag for another. */
 bool classify_as_another(const struct classifier *classifier, const struct path *own,
 			 const struct macsec_frame *frame)
@@ -142,8 +136,8 @@ bool classify_as_another(const struct classifier *classifier, const struct path 
 			memcpy(header + ADDRESSES_BYTES + tags++ * VLAN_TAG_BYTES,
 			       frame->data + ADDRESSES_BYTES + seen * VLAN_TAG_BYTES,
 			       VLAN_TAG_BYTES);
-	return path_of(classifier, frame->data, frame->length) != own ||
-	       (seen > tags && path_of(classifier, header, sizeof(header)) != own);
+	return classify_path(classifier, frame->data, frame->length) != own ||
+	       (seen > tags && classify_path(classifier, header, sizeof(header)) != own);
 }
 
 void vlan_strip_tags(struct macsec_frame *frame, unsigned int count)

@@ -75,12 +75,22 @@ void classifier_seal(struct classifier *classifier);
  */
 unsigned int classify(const struct classifier *classifier, const uint8_t *frame, uint32_t length);
 
+/** The path at that place. */
+static inline struct path *classify_path(const struct classifier *classifier, const uint8_t *frame,
+					 uint32_t length)
+{
+	return classifier->tagged[classify(classifier, frame, length)].path;
+}
+
+static inline bool is_tpid(unsigned int type)
+{
+	return type == TPID_CUSTOMER || type == TPID_SERVICE;
+}
+
 /** Whether the frame has a tag behind its first @p count. */
 static inline bool vlan_has_more_tags(const struct macsec_frame *frame, unsigned int count)
 {
-	const unsigned int type = load_be16(frame->data + ADDRESSES_BYTES + count * VLAN_TAG_BYTES);
-
-	return type == TPID_CUSTOMER || type == TPID_SERVICE;
+	return is_tpid(load_be16(frame->data + ADDRESSES_BYTES + count * VLAN_TAG_BYTES));
 }
 
 /** Whether the LAN could take a frame that is tagged for @p own as that of another path. */

@@ -48,11 +48,11 @@ static void reclassify(struct ingress *ingress, const struct classifier *classif
 	list->count = 0;
 	for (unsigned int i = 0; i < count; i++) {
 		struct rte_mbuf *mbuf = list->mbufs[i];
-		const unsigned int place =
-			classify(classifier, rte_pktmbuf_mtod(mbuf, uint8_t *), mbuf->data_len);
+		struct path *path = classify_path(classifier, rte_pktmbuf_mtod(mbuf, uint8_t *),
+						  mbuf->data_len);
 
-		if (classifier->tagged[place].path)
-			append(list, mbuf, classifier->tagged[place].path);
+		if (path)
+			append(list, mbuf, path);
 		else
 			rte_pktmbuf_free(mbuf);
 	}

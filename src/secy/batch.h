@@ -5,8 +5,7 @@
 #include "ciphers/key.h"
 
 enum {
-	/** With more peers than this, what a frame needs of its SA is seldom in the core's cache.
-	 */
+	/** With more peers than this, what a frame needs of its SA is seldom in a near cache. */
 	CACHED_PEERS = 128
 };
 

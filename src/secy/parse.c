@@ -152,12 +152,14 @@ SPECIALISED struct macsec_frame *parse_alike(const struct macsec_secy *secy,
 		if (length < framing + SHORT_LENGTH_LIMIT || length > MACSEC_MAX_FRAME_BYTES ||
 		    (load_be32(data + ADDRESSES_BYTES) & ~ignored) != type_to_sl)
 			break;
-		if (any_sa ? !(sa = healthy_sa(&table, data))
-			   : sender_sci(secy, data, flags) != sci)
-			break;
 		if (any_sa) {
+			sa = healthy_sa(&table, data);
+			if (!sa)
+				break;
 			late_pn = replay_late_pn(sa->rx);
 			an = data[TCI_AT] & TCI_AN;
+		} else if (sender_sci(secy, data, flags) != sci) {
+			break;
 		}
 
 		const uint64_t pn = full_pn(data, late_pn, extended);

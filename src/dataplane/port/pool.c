@@ -17,8 +17,7 @@ enum {
 	/* NICs count their buffers in these units, and round down. */
 	NIC_BUFFER_UNIT = 1024,
 	CACHE_FRAMES = 128,
-	LONGEST_BACKLOG =
-		2048, /* Beyond this, the frames leave the core's cache while they wait. */
+	LONGEST_BACKLOG = 2048, /* More frames would leave the core's cache while they wait. */
 	PAGE_BYTES = 4096,
 	POOL_HEADER_BYTES = 2 << 20,
 	SETTLE_MS = 100,
@@ -201,8 +200,7 @@ static int make_pool(const struct port_config *config, int socket, struct rte_me
 					is_packed(config) ? RTE_MEMPOOL_F_NO_IOVA_CONTIG : 0);
 	if (!pool)
 		return rte_errno;
-	/* A stack hands out the mbufs that are still in a cache, where a ring goes round them all.
-	 */
+	/* A stack hands out the mbufs that are still in a cache, where a ring goes round all. */
 	result = rte_mempool_set_ops_byname(pool, "stack", NULL);
 	if (result == 0)
 		result = populate(pool, config);
