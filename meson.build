@@ -33,6 +33,7 @@ includes = include_directories('include', '.')
 threads = dependency('threads')
 libm = cc.find_library('m')
 libcrypto = dependency('libcrypto', version: '>= 3.0')
+libssl = dependency('libssl', version: '>= 3.0')
 libsodium = dependency('libsodium')
 # Without LINUX, its header drops the alignment that its assembly relies on.
 ipsec_mb = declare_dependency(

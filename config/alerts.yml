@@ -55,6 +55,16 @@ groups:
         annotations:
           summary: "Link {{ $labels.link }} needs a new key within {{ $value | humanizeDuration }}"
 
+      # `certificate` is own, peer, ca or crl. Shorten the notice for those that are short-lived.
+      - alert: MacsecCertificateExpiring
+        expr: macsecd_tls_expiry_timestamp_seconds{certificate!="crl"} - time() < 30 * 86400
+          or macsecd_tls_expiry_timestamp_seconds{certificate="crl"} - time() < 86400
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The {{ $labels.certificate }} certificate of link {{ $labels.link }} expires in
+            {{ $value | humanizeDuration }}
+
       - alert: MacsecFramesDropped
         expr: >
           rate(macsecd_link_dropped_frames_total[5m])

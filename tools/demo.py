@@ -15,6 +15,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--cipher", metavar="NAME", help="one that `macsecctl ciphers` lists")
     parser.add_argument("--kernel", metavar="NAME", default="auto", help="its implementation")
     parser.add_argument("--mka", action="store_true", help="agree keys, rather than share them")
+    parser.add_argument("--certificates", action="store_true", help="likewise, after EAP-TLS")
     parser.add_argument("--encapsulate", action="store_true", help="cross a carrier of MTU 1500")
     parser.add_argument("--udp", action="store_true", help="likewise, if it only routes IP")
     parser.add_argument("--rate", metavar="RATE", help="keep to this many bit/s, such as 100M")
@@ -63,6 +64,8 @@ def demonstrate(bed: Testbed, arguments: argparse.Namespace) -> None:
         bed.narrow_carrier(routed=arguments.udp)
     if arguments.udp:
         options += ["--secure", f"udp={UDP_ADDRESS_A}:4789"]
+    if arguments.certificates:
+        options.append("--certificates")
     bed.start(
         arguments.cipher,
         mka=arguments.mka,
@@ -72,9 +75,14 @@ def demonstrate(bed: Testbed, arguments: argparse.Namespace) -> None:
         daemon_b={"workers": cpus[-1:]},
     )
     link = bed.a.link()
-    keys = "keys agreed by MKA" if arguments.mka else "static keys"
+    keys = "keys agreed by MKA" if "mka" in link else "static keys"
     print(f"host A ({ADDRESS_A}) -- gateway A == MACsec == gateway B -- host B ({ADDRESS_B})")
     print(f"{link['cipher']} on the {link['kernel']} kernel, with {keys}")
+    if tls := link.get("mka", {}).get("tls"):
+        print(
+            f"{tls['name']} has checked the certificate of {tls['peer_name']}, "
+            f"in TLS {tls['version']} with {tls['group']}"
+        )
     if link["encapsulate"]:
         print(f"Frames cross inside MPPDUs, {'in VXLAN ' * arguments.udp}over an MTU of 1500")
     section("Ping", bed.ping())

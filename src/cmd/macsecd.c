@@ -33,7 +33,8 @@ static int run(const char *path, bool check_only, const char *summary_path)
 	key_traces_lock_stack();
 	key_traces_lock_openssl();
 
-	struct config *config = config_load_sparing(path, summary_path, stderr);
+	const struct config_options options = {summary_path, .strict_dates = check_only};
+	struct config *config = config_load_with(path, options, stderr);
 
 	if (!config)
 		return EXIT_USAGE;

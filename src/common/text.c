@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <time.h>
 
 #include <sodium.h>
 
@@ -39,4 +40,14 @@ struct hex_text hex_text(const uint8_t *bytes, size_t count)
 
 	sodium_bin2hex(hex.text, sizeof(hex.text), bytes, count);
 	return hex;
+}
+
+struct short_text time_text(int64_t unix_time)
+{
+	struct short_text result = {"an unknown time"};
+	struct tm parts;
+
+	if (gmtime_r(&(time_t){unix_time}, &parts))
+		strftime(result.text, sizeof(result.text), "%FT%TZ", &parts);
+	return result;
 }

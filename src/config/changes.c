@@ -86,19 +86,61 @@ static void compare_settings(struct review *review)
 		note(review, "removed encoding_an, which was %d", before->encoding_an);
 }
 
+static void compare_file(struct review *review, const char *name, enum credential_file file)
+{
+	const struct credentials *was = review->before->mka->tls->credentials;
+	const struct credentials *is = review->after->mka->tls->credentials;
+
+	if (credentials_share_file(was, is, file))
+		return;
+	if (file == CREDENTIAL_CRL && was->has_crl != is->has_crl)
+		note(review, "%s the crl", is->has_crl ? "added" : "removed");
+	else if (is->validity[file].end == INT64_MAX)
+		note(review, "changed the %s", name);
+	else
+		note(review, "changed the %s, to one that expires at %s", name,
+		     time_text(is->validity[file].end).text);
+}
+
+static void compare_certificates(struct review *review)
+{
+	const struct eap_policy *was = review->before->mka->tls, *is = review->after->mka->tls;
+
+	if (!was != !is)
+		note(review, "%s certificates", is ? "added" : "removed");
+	if (!was || !is)
+		return;
+	compare_file(review, "certificate", CREDENTIAL_CERTIFICATE);
+	compare_file(review, "ca", CREDENTIAL_CA);
+	compare_file(review, "crl", CREDENTIAL_CRL);
+	compare_text(review, "peer_name", was->peer_name.text, is->peer_name.text);
+	compare_text(review, "role", config_role_names[was->role], config_role_names[is->role]);
+	compare_number(review, "reauthenticate_after", was->reauthenticate_after,
+		       is->reauthenticate_after);
+	compare_number(review, "cak_bytes", was->cak_bytes, is->cak_bytes);
+	compare_text(review, "min_version", was->allow_tls_1_2 ? "1.2" : "1.3",
+		     is->allow_tls_1_2 ? "1.2" : "1.3");
+	compare_flag(review, "require_post_quantum", was->require_post_quantum,
+		     is->require_post_quantum);
+}
+
 static void compare_agreement(struct review *review)
 {
 	const struct mka_config *was = review->before->mka, *is = review->after->mka;
 
 	compare_number(review, "priority", was->priority, is->priority);
 	compare_number(review, "rekey_after", was->rekey_after, is->rekey_after);
+	compare_number(review, "hello_time", was->hello_time, is->hello_time);
+	compare_number(review, "life_time", was->life_time, is->life_time);
 	compare_flag(review, "delay_protect", was->delay_protect, is->delay_protect);
+	compare_flag(review, "icv_indicator", was->icv_indicator, is->icv_indicator);
 	compare_text(review, "eapol_address",
 		     hex_text(was->eapol_address, sizeof(was->eapol_address)).text,
 		     hex_text(is->eapol_address, sizeof(is->eapol_address)).text);
 	if (was->eapol_ethertype != is->eapol_ethertype)
 		note(review, "changed eapol_ethertype from 0x%04x to 0x%04x", was->eapol_ethertype,
 		     is->eapol_ethertype);
+	compare_certificates(review);
 }
 
 /* A port's name leaves out its role and gro, which may be all that changed. */

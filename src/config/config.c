@@ -59,13 +59,13 @@ static bool try_read_site(struct reader *reader)
 
 struct config *config_load(const char *path, FILE *report)
 {
-	return config_load_sparing(path, NULL, report);
+	return config_load_with(path, (struct config_options){0}, report);
 }
 
-struct config *config_load_sparing(const char *path, const char *summary_path, FILE *report)
+struct config *config_load_with(const char *path, struct config_options options, FILE *report)
 {
 	struct loaded_config *loaded = calloc(1, sizeof(*loaded));
-	struct reader reader = {.path = path, .summary_path = summary_path};
+	struct reader reader = {.path = path, .options = options};
 	bool finished = false;
 
 	if (loaded) {
@@ -90,6 +90,9 @@ void config_free(struct config *config)
 
 	if (!loaded)
 		return;
+	for (size_t i = 0; config->links && i < config->link_count; i++)
+		if (config->links[i].mka && config->links[i].mka->tls)
+			credentials_release(config->links[i].mka->tls->credentials);
 	arena_free(&loaded->arena);
 	free(loaded);
 }

@@ -7,6 +7,7 @@
 #include <macsec/secy.h>
 
 #include "src/common/endpoint.h"
+#include "src/eap/policy.h"
 
 #define CONFIG_MAX_RATE UINT64_C(800000000000)
 
@@ -15,6 +16,7 @@ enum {
 	CONFIG_MAX_LINES = 500000,
 	CONFIG_MAX_LINE_BYTES = 8192,
 	CONFIG_MAX_KEY_FILE_BYTES = 4096,
+	CONFIG_MAX_PEM_FILE_BYTES = 4 << 20,
 	CONFIG_MAX_WORKERS = 64,
 	CONFIG_MAX_EAL_ARGUMENTS = 64,
 	CONFIG_MAX_LINKS = 4096,
@@ -121,11 +123,15 @@ struct cak_config {
 struct mka_config {
 	uint8_t priority;
 	uint32_t rekey_after; /**< Seconds, or 0 for never. */
+	uint32_t hello_time;  /**< Seconds, like the next. */
+	uint32_t life_time;
 	bool delay_protect;
+	bool icv_indicator;
 	uint8_t eapol_address[6];
 	uint16_t eapol_ethertype;
 	size_t key_count;
-	struct cak_config *keys; /**< In locked memory. */
+	struct cak_config *keys; /**< In locked memory. With certificates, a fallback at most. */
+	struct eap_policy *tls;  /**< NULL without certificates. */
 };
 
 struct link_config {
@@ -182,11 +188,15 @@ struct config {
 	struct link_config **links_by_secure_port; /**< And then by name. */
 };
 
+/** The default eapol_address: the nearest non-TPMR bridge (802.1X Table 11-1). */
+extern const uint8_t config_pae_group_address[6];
+
 /** As a site file spells each enum macsec_validate, then NULL. */
 extern const char *const config_validate_names[];
 
-/** Likewise for enum privacy. */
+/** Likewise for enum privacy, and for enum eap_role. */
 extern const char *const config_privacy_names[];
+extern const char *const config_role_names[];
 
 /**
  * Reads the site file and its key files, and touches no port. Writes a line to @p report for
@@ -195,8 +205,17 @@ extern const char *const config_privacy_names[];
  */
 struct config *config_load(const char *path, FILE *report);
 
-/** Likewise, and refuses a site that is or names the file @p summary_path, unless that is NULL. */
-struct config *config_load_sparing(const char *path, const char *summary_path, FILE *report);
+struct config_options {
+	const char *summary_path; /**< Refuses a site that is or names this file, unless NULL. */
+	/**
+	 * Refuses a certificate that is out of date. Otherwise that is a warning: one link must not
+	 * keep the others from starting, and the clock may not have been set yet.
+	 */
+	bool strict_dates;
+};
+
+/** Likewise, with options. */
+struct config *config_load_with(const char *path, struct config_options options, FILE *report);
 
 /** Wipes the keys and frees @p config, which may be NULL. */
 void config_free(struct config *config);

@@ -160,8 +160,8 @@ const char *file_identity(struct reader *reader, const char *path)
 
 static bool is_summary(struct reader *reader, const char *identity)
 {
-	const char *summary =
-		reader->summary_path ? file_identity(reader, reader->summary_path) : NULL;
+	const char *path = reader->options.summary_path;
+	const char *summary = path ? file_identity(reader, path) : NULL;
 
 	return summary && strcmp(summary, identity) == 0;
 }

@@ -1,17 +1,14 @@
 #include "src/config/key.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <sodium.h>
 
-#include "src/common/array.h"
 #include "src/common/fingerprint.h"
-#include "src/config/file.h"
 #include "src/config/hex.h"
+#include "src/config/key_file.h"
 #include "src/config/table.h"
-#include "src/config/value.h"
 
 /* `xxd -p` wraps one key over two lines, but a first line that is a whole key starts a list. */
 static bool lists_several_keys(const struct hex *hex)
@@ -29,53 +26,11 @@ static bool is_ascii_text(const struct file_text *file)
 	return true;
 }
 
-/* @return The name of a systemd credential that @p text refers to, or NULL. */
-static const char *credential_name(const char *text)
+static struct hex scan_key_file(const struct file_text *file)
 {
-	static const char *const spellings[] = {"$CREDENTIALS_DIRECTORY/",
-						"${CREDENTIALS_DIRECTORY}/"};
+	struct hex hex = hex_scan(file->text, file->bytes);
 
-	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
-		if (strncmp(text, spellings[i], strlen(spellings[i])) == 0)
-			return text + strlen(spellings[i]);
-	return NULL;
-}
-
-static bool read_key_path(struct reader *reader, const struct node *node, char **path)
-{
-	const char *folder = getenv("CREDENTIALS_DIRECTORY");
-
-	if (!read_path(reader, node, path))
-		return false;
-	if (!credential_name(node->text))
-		return true;
-	if (!folder || folder[0] != '/')
-		return reader_fault(
-			reader, node->at,
-			"$CREDENTIALS_DIRECTORY is not set to a full path; give the service a "
-			"LoadCredential= line, or set it to the folder of the keys");
-	*path = reader_scratch_text(reader, "%s/%s", folder, credential_name(node->text));
-	return true;
-}
-
-static struct hex scan_key_file(struct reader *reader, const struct node *node, const char *path,
-				const char *shown_path)
-{
-	struct file_text file;
-	const char *problem = file_read(reader, path, CONFIG_MAX_KEY_FILE_BYTES, &file);
-
-	if (problem)
-		return (struct hex){.problem = problem};
-	file_claim(reader, node, path, false);
-	/* systemd shares a credential by an ACL, which shows as the group's right to read. */
-	if (file.others_can_read && !credential_name(node->text) &&
-	    !reader_claim(reader, node, "readable %s", path))
-		reader_warn(reader, node->at, "others can read this key file; run chmod 600 %s",
-			    shown_path);
-
-	struct hex hex = hex_scan(file.text, file.bytes);
-
-	if (hex.problem && !is_ascii_text(&file))
+	if (hex.problem && !is_ascii_text(file))
 		hex.problem = "holds raw bytes or characters outside ASCII; write the key as hex "
 			      "digits, as `macsecctl keygen` does";
 	else if (!hex.problem && lists_several_keys(&hex))
@@ -120,7 +75,8 @@ bool read_key(struct reader *reader, const struct node *table, struct key_use *u
 	const struct node *literal = table_get(table, name), *file = table_get(table, file_name);
 	const char *subject = name;
 	struct hex hex;
-	char *path;
+	struct key_file named;
+	struct file_text text;
 
 	if (literal && file)
 		return reader_fault(reader, file->name_at, "both %s and %s are given; remove one",
@@ -128,14 +84,10 @@ bool read_key(struct reader *reader, const struct node *table, struct key_use *u
 	use->node = literal ? literal : table_require(reader, table, file_name, "\"wan.key\"");
 	if (literal) {
 		hex = scan_inline_key(reader, literal);
-	} else if (read_key_path(reader, file, &path)) {
-		bool relative = file->text[0] != '/' && !credential_name(file->text);
-		const char *shown =
-			reader_scratch_text(reader, "%s%s", relative ? reader->folder : "",
-					    reader_shown(reader, file->text));
-
-		subject = reader_scratch_text(reader, "%s %s", file_name, shown);
-		hex = scan_key_file(reader, file, path, shown);
+	} else if (key_file_find(reader, file, &named) &&
+		   key_file_read(reader, &named, CONFIG_MAX_KEY_FILE_BYTES, true, &text)) {
+		subject = named.subject;
+		hex = scan_key_file(&text);
 	} else {
 		return false;
 	}
@@ -191,7 +143,8 @@ void check_key_use(struct reader *reader, const struct key_use *use, const uint8
 
 	const struct key_use *first = reader_claim(reader, lasting, "key %s", name);
 
-	if (first && first->link != use->link)
+	/* Links may share a CAK, since each key server draws its SAKs at random. */
+	if (first && first->link != use->link && (first->sa || use->sa))
 		refuse(reader, use, first, "by another link, which risks repeating a nonce",
 		       "give each link its own keys");
 	else if (use->sa)

@@ -57,5 +57,6 @@ void read_link(struct reader *reader, const struct node *table, struct link_conf
 	read_offload(reader, table_get(table, "offload"), link);
 	read_mka(reader, table_get(table, "mka"), link);
 	read_channels(reader, table, link);
+	check_shared_caks(reader, table, link);
 	read_bypass(reader, table_get(table, "bypass"), link);
 }

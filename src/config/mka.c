@@ -1,6 +1,8 @@
 /* [link.mka] and its chain of CAKs. */
+#include <inttypes.h>
 #include <net/ethernet.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include <sodium.h>
 
@@ -9,13 +11,15 @@
 #include "src/config/sections.h"
 #include "src/config/table.h"
 #include "src/config/value.h"
+#include "src/mka/timing.h"
 
 enum {
 	DEFAULT_PRIORITY = 16,
+	MAX_HELLO_TIME = 30,
+	MAX_LIFE_TIME = 120,
 };
 
-/* 802.1X Table 11-1: the nearest non-TPMR bridge. */
-static const uint8_t pae_group_address[ETH_ALEN] = {0x01, 0x80, 0xc2, 0x00, 0x00, 0x03};
+const uint8_t config_pae_group_address[ETH_ALEN] = {0x01, 0x80, 0xc2, 0x00, 0x00, 0x03};
 static const uint8_t broadcast_address[ETH_ALEN] = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
 
 static void read_ckn(struct reader *reader, const struct node *table,
@@ -69,10 +73,11 @@ static void read_chain(struct reader *reader, const struct node *table,
 	const struct node *list = table_get(table, "key");
 	struct mka_config *mka = link->mka;
 
-	if (!list || (list->type == NODE_ARRAY && !list->count))
+	if (!table_get(table, "tls") && (!list || (list->type == NODE_ARRAY && !list->count)))
 		reader_fault(
 			reader, table->at,
-			"key agreement has no CAK; add [[link.mka.key]] with ckn and cak_file");
+			"key agreement has no CAK; add [[link.mka.key]] with ckn and cak_file, "
+			"or [link.mka.tls] with a certificate");
 	mka->key_count = list_count(reader, list, CONFIG_MAX_CAKS);
 	mka->keys = reader_keep_secret(reader, mka->key_count, sizeof(*mka->keys));
 	for (size_t i = 0; i < mka->key_count; i++) {
@@ -87,6 +92,50 @@ static void read_chain(struct reader *reader, const struct node *table,
 		key->cak_bytes = use.key_bytes;
 		read_ckn(reader, entry, link, key);
 		read_lifetime(reader, entry, link, key);
+		if (mka->tls && !key->fallback)
+			reader_fault(reader, entry->at,
+				     "beside certificates, a CAK admits a peer that has none; set "
+				     "fallback = true if that is meant, or remove it");
+	}
+}
+
+static void read_times(struct reader *reader, const struct node *table, struct mka_config *mka)
+{
+	const struct node *life_time = table_get(table, "life_time");
+
+	mka->hello_time = MKA_HELLO_MS / 1000;
+	read_u32(reader, table_get(table, "hello_time"), 1, MAX_HELLO_TIME, &mka->hello_time);
+
+	const uint32_t least = MKA_HELLOS_PER_LIFE * mka->hello_time;
+
+	mka->life_time = MAX(MKA_LIFE_MS / 1000, least);
+	if (read_u32(reader, life_time, MKA_HELLOS_PER_LIFE, MAX_LIFE_TIME, &mka->life_time) &&
+	    mka->life_time < least)
+		reader_fault(reader, life_time->at,
+			     "life_time must last for %d hellos; write %u or more, or lower "
+			     "hello_time",
+			     MKA_HELLOS_PER_LIFE, least);
+}
+
+/* If their wires met, a key server could take the two for one member, and give both its SAK. */
+void check_shared_caks(struct reader *reader, const struct node *table,
+		       const struct link_config *link)
+{
+	const struct node *sci = table_get(table_get(table, "tx"), "sci");
+
+	for (size_t i = 0; link->mka && link->has_sci && sci && i < link->mka->key_count; i++) {
+		const struct cak_config *key = &link->mka->keys[i];
+		const struct node *other =
+			reader_claim(reader, sci, "sci %" PRIx64 " under %s", link->tx.sci,
+				     fingerprint_text(key->cak, key->cak_bytes).text);
+
+		if (other && other != sci) {
+			reader_fault(reader, sci->at,
+				     "this sci is also at line %u, in a link with the same CAK; "
+				     "give each link its own sci",
+				     other->at.line);
+			return;
+		}
 	}
 }
 
@@ -112,9 +161,12 @@ void read_mka(struct reader *reader, const struct node *table, struct link_confi
 			     "replay = true");
 	/* A carrier that calls for encapsulation is likely to swallow link-local addresses. */
 	memcpy(mka->eapol_address,
-	       link->carrier.encapsulate ? broadcast_address : pae_group_address, ETH_ALEN);
+	       link->carrier.encapsulate ? broadcast_address : config_pae_group_address, ETH_ALEN);
 	read_hex(reader, table_get(table, "eapol_address"), ETH_ALEN, ETH_ALEN, mka->eapol_address);
 	mka->eapol_ethertype = ETH_P_PAE;
 	read_clear_ethertype(reader, table_get(table, "eapol_ethertype"), &mka->eapol_ethertype);
+	read_times(reader, table, mka);
+	read_flag(reader, table_get(table, "icv_indicator"), &mka->icv_indicator);
+	read_tls(reader, table_get(table, "tls"), mka);
 	read_chain(reader, table, link);
 }

@@ -21,8 +21,8 @@ struct message {
 
 struct reader {
 	const char *path;
-	const char *folder;       /**< Of the site file: empty, or ending in a slash. */
-	const char *summary_path; /**< A file that the daemon will overwrite, or NULL. */
+	const char *folder; /**< Of the site file: empty, or ending in a slash. */
+	struct config_options options;
 	bool others_can_read;
 	struct config *config;
 

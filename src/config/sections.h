@@ -43,6 +43,13 @@ void number_default_scis(struct config *config);
 /* mka.c */
 void read_mka(struct reader *reader, const struct node *table, struct link_config *link);
 
+/* After read_channels(): refuses two links that share both a CAK and an SCI. */
+void check_shared_caks(struct reader *reader, const struct node *table,
+		       const struct link_config *link);
+
+/* tls.c */
+void read_tls(struct reader *reader, const struct node *table, struct mka_config *mka);
+
 /* ethertype.c */
 void read_bypass(struct reader *reader, const struct node *list, struct link_config *link);
 bool read_clear_ethertype(struct reader *reader, const struct node *node, uint16_t *ethertype);

@@ -34,9 +34,14 @@ static const struct table_form {
 		      WORDS("an", "key", "key_file", "pn", "ssci", "salt")},
 	[TABLE_MKA] = {"[link.mka]", "[link.mka]",
 		       WORDS("priority", "rekey_after", "delay_protect", "eapol_address",
-			     "eapol_ethertype", "key")},
+			     "eapol_ethertype", "hello_time", "life_time", "icv_indicator", "key",
+			     "tls")},
 	[TABLE_CAK] = {"[[link.mka.key]]", "[[link.mka.key]]",
 		       WORDS("ckn", "cak", "cak_file", "start", "end", "fallback")},
+	[TABLE_TLS] = {"[link.mka.tls]", "[link.mka.tls]",
+		       WORDS("certificate", "private_key", "ca", "peer_name", "crl", "role",
+			     "reauthenticate_after", "cak_bytes", "min_version",
+			     "require_post_quantum")},
 };
 
 /* In TOML a key belongs to the header above it, so one added at the end of a file goes astray. */

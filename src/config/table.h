@@ -15,6 +15,7 @@ enum table_kind {
 	TABLE_SA,
 	TABLE_MKA,
 	TABLE_CAK,
+	TABLE_TLS,
 };
 
 /** Whether @p node is a table; if it is something else, or has unknown keys, that is reported. */

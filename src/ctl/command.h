@@ -15,6 +15,7 @@ enum {
 enum option_id {
 	OPTION_NONE, /**< Ends a command's list. */
 	OPTION_BRIEF,
+	OPTION_CERTIFICATES,
 	OPTION_CIPHER,
 	OPTION_CLEAR,
 	OPTION_CLEAR_B,

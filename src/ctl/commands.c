@@ -4,6 +4,7 @@
 
 const struct option_form option_forms[OPTION_LIMIT] = {
 	[OPTION_BRIEF] = {"--brief", NULL},
+	[OPTION_CERTIFICATES] = {"--certificates", NULL},
 	[OPTION_CIPHER] = {"--cipher", "NAME"},
 	[OPTION_CLEAR] = {"--clear", "PORT"},
 	[OPTION_CLEAR_B] = {"--clear-b", "PORT"},
@@ -64,9 +65,10 @@ const struct command commands[] = {
 	{
 		.name = "init",
 		.arguments = {"[FOLDER]"},
-		.options = {OPTION_CIPHER, OPTION_MKA, OPTION_ENCAPSULATE, OPTION_CLEAR,
-			    OPTION_SECURE, OPTION_CLEAR_B, OPTION_SECURE_B},
-		.help = "write site-a.toml and site-b.toml with fresh keys; a PORT is an "
+		.options = {OPTION_CIPHER, OPTION_MKA, OPTION_CERTIFICATES, OPTION_ENCAPSULATE,
+			    OPTION_CLEAR, OPTION_SECURE, OPTION_CLEAR_B, OPTION_SECURE_B},
+		.help = "write site-a.toml and site-b.toml with fresh keys, or with a CA and "
+			"certificates; a PORT is an "
 			"interface, a PCI address, or KIND=DEVICE such as xdp=eth1; with --secure "
 			"udp=ADDRESS:PORT, site B calls site A there",
 		.run = run_init,
@@ -89,7 +91,8 @@ const struct command commands[] = {
 		.name = "export-linux",
 		.arguments = {"SITE.toml"},
 		.options = {OPTION_LINK, OPTION_DEV, OPTION_PEER},
-		.help = "print the `ip macsec` commands for a Linux peer",
+		.help = "print the `ip macsec` commands for a Linux peer, or under MKA the file "
+			"for its wpa_supplicant",
 		.run = run_export_linux,
 	},
 	{

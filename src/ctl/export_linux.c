@@ -13,6 +13,7 @@
 #include "src/config/hex.h"
 #include "src/config/setting_text.h"
 #include "src/ctl/command.h"
+#include "src/ctl/export_supplicant.h"
 #include "src/ctl/fail.h"
 #include "src/dataplane/classify.h"
 
@@ -86,9 +87,8 @@ static const struct sc_config *linux_channel(const struct script *script,
 
 static const char *obstacle(const struct script *script, const struct link_config *link)
 {
-	if (link->mka)
-		return "it uses MKA, which `ip macsec` lacks; give wpa_supplicant the same ckn and "
-		       "CAK";
+	if (link->mka && script->link_count > 1)
+		return "it uses MKA, and so needs a file of its own; export each link with --link";
 	if (link->secy.suite->standing != MACSEC_STANDING_IEEE)
 		return "Linux has only the gcm-aes ciphers; choose one of those";
 	if (link->secy.offset)
@@ -100,6 +100,8 @@ static const char *obstacle(const struct script *script, const struct link_confi
 		       "4789";
 	if (link->secy.validate == MACSEC_VALIDATE_NULL)
 		return "it has validate = \"null\", and so needs no MACsec peer";
+	if (link->mka)
+		return supplicant_obstacle(link);
 	if (!linux_channel(script, link) && (link->rx_count || script->has_peer))
 		return "say which of its [[link.rx]] the Linux box is, with --peer SCI";
 	if (link->secure.port != script->links[0].secure.port)
@@ -290,6 +292,10 @@ static int print_script(const struct script *script)
 			return fail(EXIT_FAILURE, "link \"%s\" cannot be exported: %s", link->name,
 				    problem);
 		mtu = MAX(mtu, carrier_mtu(link) + inner_tag);
+	}
+	if (script->links[0].mka) {
+		supplicant_print_file(script->links);
+		return EXIT_SUCCESS;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(warnings); i++) {
 		printf("# warning: %s\n", warnings[i]);

@@ -6,20 +6,21 @@
 
 #include "src/common/folder.h"
 #include "src/config/config.h"
+#include "src/ctl/authority.h"
 #include "src/ctl/cipher_option.h"
 #include "src/ctl/fail.h"
 #include "src/ctl/key_file.h"
 #include "src/dataplane/classify.h"
 
 enum {
-	CKN_BYTES = 16,
-	MAX_FILES = 4,
+	CKN_BYTES = 32, /* Some switches refuse a shorter one. */
+	MAX_FILES = 8,
 };
 
 static const char cak_file[] = "wan.cak";
 
 struct site {
-	const char *file;
+	const char *name; /* In its certificate, and of its files. */
 	const char *sci;
 	const char *key_file; /* Of what this site sends, like the next two. */
 	unsigned int ssci;
@@ -34,6 +35,7 @@ struct pair {
 	const char *folder;
 	const struct macsec_suite *suite;
 	bool mka;
+	bool certificates;
 	bool encapsulate;
 	struct random_hex ckn;
 	struct site sites[2];
@@ -79,10 +81,10 @@ static void print_site(FILE *out, const struct pair *pair, const struct site *si
 		       const struct site *peer)
 {
 	fprintf(out,
-		"# One end of a protected link; %s is the other. See macsecd.toml(5).\n"
+		"# One end of a protected link; %s.toml is the other. See macsecd.toml(5).\n"
 		"# The clear port faces the LAN, and the secure port the untrusted link.\n"
 		"\n[[link]]\nname = \"wan\"\n",
-		peer->file);
+		peer->name);
 	print_port(out, "clear", site->clear);
 	if (site->udp.family)
 		print_udp_port(out, site);
@@ -96,6 +98,13 @@ static void print_site(FILE *out, const struct pair *pair, const struct site *si
 	if (pair->encapsulate)
 		fputs("encapsulate = true\ncarrier_mtu = 1500 # What the path carries.\n", out);
 
+	if (pair->certificates) {
+		fprintf(out,
+			"\n[link.mka.tls]\ncertificate = \"%s.pem\"\nprivate_key = \"%s.key\"\n"
+			"ca = \"ca.pem\"\npeer_name = \"%s\"\n",
+			site->name, site->name, peer->name);
+		return;
+	}
 	if (pair->mka) {
 		fprintf(out, "\n[link.mka]\n\n[[link.mka.key]]\nckn = \"%s\"\ncak_file = \"%s\"\n",
 			pair->ckn.text, cak_file);
@@ -107,26 +116,67 @@ static void print_site(FILE *out, const struct pair *pair, const struct site *si
 	print_sa(out, "rx", pair, peer);
 }
 
-static const char *next_path(struct pair *pair, const char *name)
+static const char *next_path(struct pair *pair, const char *name, const char *suffix)
 {
 	char *path = pair->written[pair->written_count];
 
-	snprintf(path, PATH_MAX, "%s/%s", pair->folder, name);
+	snprintf(path, PATH_MAX, "%s/%s%s", pair->folder, name, suffix);
 	return path;
 }
 
 static bool write_key(struct pair *pair, const char *name)
 {
-	if (!write_key_file(next_path(pair, name), pair->suite->key_bytes))
+	if (!write_key_file(next_path(pair, name, ""), pair->suite->key_bytes))
 		return false;
 	pair->written_count++;
 	return true;
 }
 
+static bool write_identity(struct pair *pair, const struct identity *identity, const char *name)
+{
+	if (!identity_write_certificate(identity, next_path(pair, name, ".pem")))
+		return false;
+	pair->written_count++;
+	if (!identity_write_key(identity, next_path(pair, name, ".key")))
+		return false;
+	pair->written_count++;
+	return true;
+}
+
+static bool write_certificates(struct pair *pair)
+{
+	char ca_name[sizeof("macsecd CA 12345678")];
+	struct identity ca;
+
+	/* Two CAs with one name would be taken for each other. */
+	snprintf(ca_name, sizeof(ca_name), "macsecd CA %.8s", pair->ckn.text);
+
+	bool written = identity_create(&ca, ca_name, NULL) && write_identity(pair, &ca, "ca");
+
+	for (const struct site *site = pair->sites; written && site < pair->sites + 2; site++) {
+		struct identity gateway;
+
+		written = identity_create(&gateway, site->name, &ca) &&
+			  write_identity(pair, &gateway, site->name);
+		identity_clear(&gateway);
+	}
+	identity_clear(&ca);
+	return written;
+}
+
+static bool write_keys(struct pair *pair)
+{
+	if (pair->certificates)
+		return write_certificates(pair);
+	if (pair->mka)
+		return write_key(pair, cak_file);
+	return write_key(pair, pair->sites[0].key_file) && write_key(pair, pair->sites[1].key_file);
+}
+
 /* The file is then loaded, so that what is left behind is known to pass --check. */
 static int write_site(struct pair *pair, const struct site *site, const struct site *peer)
 {
-	const char *path = next_path(pair, site->file);
+	const char *path = next_path(pair, site->name, ".toml");
 	char *text = NULL;
 	size_t bytes;
 	FILE *out = open_memstream(&text, &bytes);
@@ -161,8 +211,7 @@ static int write_pair(struct pair *pair)
 	random_hex(&pair->ckn, CKN_BYTES);
 	random_hex(&a->salt, MACSEC_SALT_BYTES);
 	random_hex(&b->salt, MACSEC_SALT_BYTES);
-	if (pair->mka ? !write_key(pair, cak_file)
-		      : !write_key(pair, a->key_file) || !write_key(pair, b->key_file))
+	if (!write_keys(pair))
 		return EXIT_FAILURE;
 
 	int status = write_site(pair, a, b);
@@ -219,9 +268,16 @@ static void print_next_steps(const struct pair *pair)
 				ETHERNET_HEADER_BYTES - MACSEC_HEADROOM - MACSEC_TAILROOM);
 	for (size_t i = 0; i < pair->written_count; i++)
 		printf("wrote %s\n", pair->written[i]);
-	printf("\nCopy a site file and %s to each gateway over a secure channel such as ssh.\n"
-	       "Set clear and secure to its ports, and run: macsecd -c %s\n",
-	       pair->mka ? "the CAK" : "both keys", pair->sites[0].file);
+	if (pair->certificates)
+		puts("\nCopy ca.pem and a site's three files to each gateway over a secure channel "
+		     "such as ssh.\nKeep ca.key off the gateways: whoever has it can make "
+		     "certificates.");
+	else
+		printf("\nCopy a site file and %s to each gateway over a secure channel such as "
+		       "ssh.\n",
+		       pair->mka ? "the CAK" : "both keys");
+	printf("Set clear and secure to its ports, and run: macsecd -c %s.toml\n",
+	       pair->sites[0].name);
 }
 
 int run_init(const struct command_line *line)
@@ -232,10 +288,11 @@ int run_init(const struct command_line *line)
 		.folder = line->arguments[0] ?: ".",
 		.suite = cipher_option(line),
 		.mka = line->options[OPTION_MKA],
+		.certificates = line->options[OPTION_CERTIFICATES],
 		.encapsulate = line->options[OPTION_ENCAPSULATE],
-		.sites[0] = {"site-a.toml", "02:00:00:00:00:0a/1", "a-to-b.key", 1, .clear = clear,
+		.sites[0] = {"site-a", "02:00:00:00:00:0a/1", "a-to-b.key", 1, .clear = clear,
 			     .secure = secure},
-		.sites[1] = {"site-b.toml", "02:00:00:00:00:0b/1", "b-to-a.key", 2,
+		.sites[1] = {"site-b", "02:00:00:00:00:0b/1", "b-to-a.key", 2,
 			     .clear = line->options[OPTION_CLEAR_B] ?: clear,
 			     .secure = line->options[OPTION_SECURE_B] ?: secure},
 	};

@@ -4,13 +4,17 @@
 #include <stdarg.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <time.h>
 
 #include <sodium.h>
 
+#include "src/common/escape.h"
 #include "src/common/ethernet.h"
 #include "src/common/fingerprint.h"
 #include "src/config/setting_text.h"
 #include "src/ctl/lookup.h"
+#include "src/eap/verify.h"
+#include "src/mka/timing.h"
 
 /* Two ends, in either order. Where direction matters, a sends and b receives. */
 struct ends {
@@ -174,6 +178,49 @@ static void compare_cak(const struct ends *ends, const struct cak_config *a,
 		mismatch(ends, "the start or end of ckn %s differs; make them the same", ckn.text);
 }
 
+static void compare_certificates(const struct ends *ends)
+{
+	const struct eap_policy *a = ends->a.link->mka->tls, *b = ends->b.link->mka->tls;
+
+	expect_same(ends, "[link.mka.tls]", a ? "present" : "absent", b ? "present" : "absent");
+	if (!a || !b)
+		return;
+	expect_same(ends, "cak_bytes", text_of("%u", a->cak_bytes).text,
+		    text_of("%u", b->cak_bytes).text);
+	if (a->role == b->role && a->role != EAP_ROLE_AUTO)
+		mismatch(ends, "both ends have role = \"%s\"; remove it from one",
+			 config_role_names[a->role]);
+}
+
+/* As b would judge a's in a handshake now, in each role that a may come to have. */
+static void check_certificate(const struct ends *ends)
+{
+	const struct eap_policy *a = ends->a.link->mka->tls, *b = ends->b.link->mka->tls;
+	struct eap_failure failure;
+	char text[2 * sizeof(failure.words.text)];
+
+	for (enum eap_role role = EAP_ROLE_AUTHENTICATOR; a && b && role <= EAP_ROLE_SUPPLICANT;
+	     role++) {
+		if ((a->role != role && (a->role != EAP_ROLE_AUTO || b->role == role)) ||
+		    verify_credentials(b, a->credentials, role == EAP_ROLE_AUTHENTICATOR,
+				       time(NULL), &failure))
+			continue;
+		mismatch(ends, "%s would refuse %s, since %s", ends->b.path, ends->a.path,
+			 escape_controls(text, sizeof(text), failure.words.text));
+		return;
+	}
+}
+
+static void check_hello(const struct ends *ends)
+{
+	const struct mka_config *a = ends->a.link->mka, *b = ends->b.link->mka;
+
+	if (b->life_time < MKA_HELLOS_PER_LIFE * a->hello_time)
+		mismatch(ends, "%s has hello_time %u, but %s has life_time %u; raise that to %u",
+			 ends->a.path, a->hello_time, ends->b.path, b->life_time,
+			 MKA_HELLOS_PER_LIFE * a->hello_time);
+}
+
 static void compare_mka(const struct ends *ends)
 {
 	const struct mka_config *a = ends->a.link->mka, *b = ends->b.link->mka;
@@ -186,7 +233,8 @@ static void compare_mka(const struct ends *ends)
 	expect_same(ends, "eapol_ethertype", text_of("%#x", a->eapol_ethertype).text,
 		    text_of("%#x", b->eapol_ethertype).text);
 	expect_same(ends, "delay_protect", flag_of(a->delay_protect), flag_of(b->delay_protect));
-	if (a->priority == UINT8_MAX && b->priority == UINT8_MAX)
+	compare_certificates(ends);
+	if (a->key_count && a->priority == UINT8_MAX && b->priority == UINT8_MAX)
 		mismatch(ends, "both ends have priority 255, so neither serves keys; lower one");
 	for (size_t i = 0; i < a->key_count; i++) {
 		const struct cak_config *other = find_ckn(b, &a->keys[i]);
@@ -263,10 +311,13 @@ static void compare_direction(const struct ends *ends)
 	check_bypass(ends);
 	check_remote(ends);
 	check_peer_address(ends);
-	if (a->mka && b->mka)
+	if (a->mka && b->mka) {
 		check_ckns(ends);
-	else if (!a->mka && !b->mka && a->secy.protect)
+		check_certificate(ends);
+		check_hello(ends);
+	} else if (!a->mka && !b->mka && a->secy.protect) {
 		compare_channel(ends);
+	}
 }
 
 static void compare_settings(const struct ends *ends)

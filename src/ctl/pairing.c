@@ -13,7 +13,7 @@
 #include "src/common/fingerprint.h"
 #include "src/ctl/lookup.h"
 
-/* A key belongs to one link, so it says more than a name, and a name more than an SCI. */
+/* A key or a certificate says more than a name, and a name more than an SCI. */
 enum {
 	SHARED_SCI = 1,
 	SHARED_NAME = 4,
@@ -60,6 +60,9 @@ static unsigned int score_one_way(const struct link_config *a, const struct link
 {
 	const struct sc_config *peer = config_find_peer(b, a->tx.sci);
 
+	if (a->mka && a->mka->tls && b->mka && b->mka->tls &&
+	    credentials_bear_name(b->mka->tls->credentials, a->mka->tls->peer_name.text))
+		return SHARED_KEY;
 	for (size_t i = 0; a->mka && b->mka && i < a->mka->key_count; i++) {
 		const struct cak_config *key = &a->mka->keys[i], *other = find_ckn(b->mka, key);
 
@@ -106,6 +109,17 @@ static void add_keys(struct clues *clues, struct clue clue, const struct sc_conf
 		add_bytes(clues, clue, CLUE_KEY, sc->sas[i].key, sizeof(sc->sas[i].key));
 }
 
+/* The names of both ends' certificates, side A's first. */
+static void add_certificates(struct clues *clues, struct clue clue, const struct eap_policy *policy)
+{
+	const char *own = policy->credentials->name.text, *peer = policy->peer_name.text;
+	char names[2 * sizeof(struct certificate_name)];
+
+	snprintf(names, sizeof(names), "%s\n%s", clue.side == SIDE_A ? own : peer,
+		 clue.side == SIDE_A ? peer : own);
+	add_bytes(clues, clue, CLUE_KEY, names, strlen(names));
+}
+
 static void add_link(struct clues *clues, enum side side, const struct link_config *link)
 {
 	const struct clue clue = {.side = side, .link = link};
@@ -114,6 +128,8 @@ static void add_link(struct clues *clues, enum side side, const struct link_conf
 	add_bytes(clues, clue, CLUE_NAME, link->name, strlen(link->name));
 	for (size_t i = 0; link->mka && i < link->mka->key_count; i++)
 		add_bytes(clues, clue, CLUE_KEY, link->mka->keys[i].cak, CONFIG_MAX_CAK_BYTES);
+	if (link->mka && link->mka->tls)
+		add_certificates(clues, clue, link->mka->tls);
 	add_keys(clues, clue, &link->tx);
 	add(clues, clue, is_a ? CLUE_SCI_OF_A : CLUE_SCI_OF_B, link->tx.sci, 0);
 	for (size_t i = 0; i < link->rx_count; i++) {

@@ -19,7 +19,7 @@ static const char always_shown[] =
 	" OutOctetsEncrypted OutOctetsProtected InPktsOK InPktsLate InPktsNotValid InPktsNoTag"
 	" InPktsBadTag InPktsNoSAError InPktsQueueFull InOctetsDecrypted InOctetsValidated"
 	" rx_frames rx_missed rx_no_buffer rx_errors tx_frames tx_errors mkpdus_sent"
-	" mkpdus_accepted ";
+	" mkpdus_accepted handshakes_succeeded ";
 
 struct table {
 	FILE *out;
@@ -182,6 +182,35 @@ static void show_mka(const json_t *mka, FILE *out)
 			field_integer(item, "priority"), field_text(item, "member_id"));
 }
 
+static void show_expiry(const json_t *tls, const char *key, FILE *out)
+{
+	const json_t *time = json_object_get(json_object_get(tls, "expires"), key);
+
+	if (time)
+		fprintf(out, ", expires %s", time_text(json_integer_value(time)).text);
+	fputc('\n', out);
+}
+
+static void show_tls(const json_t *tls, FILE *out)
+{
+	const json_t *failure = json_object_get(tls, "failure");
+
+	if (field_flag(tls, "authenticated"))
+		fprintf(out, "    EAP-TLS: %s, TLS %s, key exchange %s, %s ago\n",
+			field_text(tls, "role"), field_text(tls, "version"),
+			field_text(tls, "group"),
+			duration(json_object_get(tls, "age_seconds")).text);
+	else
+		fputs("    EAP-TLS: not authenticated\n", out);
+	show_counters(json_object_get(tls, "counters"), "", 4, out);
+	fprintf(out, "        our certificate: %s", shown(tls, "name").text);
+	show_expiry(tls, "own", out);
+	fprintf(out, "        peer's certificate: %s", shown(tls, "peer_name").text);
+	show_expiry(tls, "peer", out);
+	if (json_is_object(failure))
+		fprintf(out, "        last failure: %s\n", shown(failure, "text").text);
+}
+
 static void show_settings(const json_t *link, FILE *out)
 {
 	static const char *const switches[] = {"protect",     "encrypt", "send_sci",
@@ -217,6 +246,8 @@ static void show_carrier(const json_t *link, FILE *out)
 
 static void show_link(const json_t *link, FILE *out)
 {
+	const json_t *mka = json_object_get(link, "mka");
+
 	fprintf(out, "%s: %s, %s to %s\n", shown(link, "name").text, link_state(link),
 		shown(link, "clear_port").text, shown(link, "secure_port").text);
 	show_diagnoses(link, out);
@@ -224,8 +255,10 @@ static void show_link(const json_t *link, FILE *out)
 	show_counters(json_object_get(link, "counters"), " Out", 4, out);
 	show_counters(json_object_get(link, "counters"), " In", 4, out);
 	show_carrier(link, out);
-	if (json_object_get(link, "mka"))
-		show_mka(json_object_get(link, "mka"), out);
+	if (json_object_get(mka, "tls"))
+		show_tls(json_object_get(mka, "tls"), out);
+	if (mka)
+		show_mka(mka, out);
 	show_tx(link, out);
 	show_rx(link, out);
 }

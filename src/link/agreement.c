@@ -4,12 +4,13 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include <openssl/rand.h>
-
 #include "ciphers/secret.h"
 #include "src/common/clock.h"
 #include "src/common/log.h"
+#include "src/link/agreed_sas.h"
 #include "src/link/agreement_log.h"
+#include "src/link/agreement_words.h"
+#include "src/link/authentication.h"
 #include "src/link/callers.h"
 #include "src/link/link.h"
 
@@ -17,13 +18,7 @@ enum {
 	/* So that a flood on one link cannot keep the supervisor from the others. */
 	MKPDUS_PER_POLL = 1024,
 	LEAST_WAITING_MKPDUS = 15,
-};
-
-/** The PNs of the SAK with this serial. They last exactly as long as it does. */
-struct sak_states {
-	uint64_t serial;
-	struct tx_state *tx;
-	struct rx_state *rx[MKA_MAX_PEERS]; /**< By sender. */
+	LONGEST_REKEY_MS = 50000, /* macsecctl waits a minute for an answer. */
 };
 
 struct agreement {
@@ -33,7 +28,9 @@ struct agreement {
 	bool configured;              /**< Whether mka follows the link's setup. */
 	uint64_t generation;          /**< Of the SAs that the workers have. */
 	uint64_t rekey_deadline_ms;
-	struct sak_states states[MACSEC_AN_COUNT];
+	uint32_t port_frame_bytes; /**< When it was configured. */
+	struct agreed_sas sas;
+	struct authentication authentication;
 	struct agreement_logged logged;
 	struct callers callers;
 };
@@ -42,11 +39,7 @@ static bool fill_randomly(void *context, uint8_t *bytes, size_t count)
 {
 	const struct agreement *agreement = context;
 
-	if (RAND_priv_bytes(bytes, (int)count) == 1)
-		return true;
-	log_error("link %s: OpenSSL gives no random numbers, so no key can be agreed",
-		  link_name(agreement->source.link));
-	return false;
+	return link_random(agreement->source.link, bytes, count);
 }
 
 static bool send_mkpdu(void *context, const uint8_t *frame, size_t length)
@@ -68,7 +61,7 @@ static enum mka_confidentiality confidentiality_of(const struct macsec_settings 
 	return secy->offset == 30 ? MKA_OFFSET_30 : MKA_OFFSET_50;
 }
 
-static struct mka_settings settings_of(const struct link_setup *setup)
+static struct mka_settings settings_of(const struct link *link, const struct link_setup *setup)
 {
 	const struct link_config *config = setup->config;
 	const struct port_status port = link_port_status(setup->secure_port);
@@ -80,7 +73,11 @@ static struct mka_settings settings_of(const struct link_setup *setup)
 		.ethertype = config->mka->eapol_ethertype,
 		.priority = config->mka->priority,
 		.delay_protect = config->mka->delay_protect,
+		.icv_indicator = config->mka->icv_indicator,
 		.rekey_after_ms = config->mka->rekey_after * UINT64_C(1000),
+		.times = {config->mka->hello_time * UINT64_C(1000),
+			  config->mka->life_time * UINT64_C(1000)},
+		.gateway = link->services->gateway,
 	};
 
 	memcpy(settings.source, port.address, sizeof(settings.source));
@@ -104,33 +101,33 @@ static void copy_cak(struct mka_cak *to, const struct cak_config *from)
 static bool configure(struct agreement *agreement, const struct link_setup *setup)
 {
 	const struct mka_config *config = setup->config->mka;
-	struct mka_settings settings = settings_of(setup);
+	struct mka_settings settings = settings_of(agreement->source.link, setup);
 	struct mka_cak *caks = secret_alloc(config->key_count * sizeof(*caks));
 
 	for (size_t i = 0; caks && i < config->key_count; i++)
 		copy_cak(&caks[i], &config->keys[i]);
-	agreement->configured =
-		caks && mka_configure(agreement->mka, &settings, caks, config->key_count);
-	if (agreement->configured)
-		agreement->settings = settings;
-	secret_free(caks);
-	return agreement->configured;
-}
 
-static void release_states(struct sak_states *states)
-{
-	tx_state_release(states->tx);
-	for (size_t i = 0; i < MKA_MAX_PEERS; i++)
-		rx_state_release(states->rx[i]);
-	*states = (struct sak_states){0};
+	const bool taken =
+		caks && mka_configure(agreement->mka, &settings, caks, config->key_count);
+
+	secret_free(caks);
+	if (taken)
+		agreement->settings = settings;
+	agreement->callers.life_ms = agreement->settings.times.life_ms;
+	agreement->port_frame_bytes = link_port_status(setup->secure_port).max_frame_bytes;
+	/* Even so, for a reload that revokes a peer must not wait for memory. */
+	agreement->configured =
+		authentication_configure(&agreement->authentication, setup, &settings) && taken;
+	agreement->source.eap = agreement->authentication.eap;
+	return agreement->configured;
 }
 
 static void destroy(struct key_source *source)
 {
 	struct agreement *agreement = (struct agreement *)source;
 
-	for (unsigned int an = 0; an < MACSEC_AN_COUNT; an++)
-		release_states(&agreement->states[an]);
+	agreed_sas_clear(&agreement->sas);
+	authentication_clear(&agreement->authentication);
 	mka_destroy(agreement->mka);
 	free(agreement);
 }
@@ -142,7 +139,8 @@ static struct key_source *create(struct link *link, const struct link_setup *set
 	if (!agreement)
 		return NULL;
 	agreement->mka = mka_create(fill_randomly, send_mkpdu, agreement);
-	agreement->source = (struct key_source){&agreed_key_source, link, agreement->mka};
+	agreement->source = (struct key_source){&agreed_key_source, link, .mka = agreement->mka};
+	agreement->authentication = (struct authentication){.link = link, .mka = agreement->mka};
 	if (!agreement->mka || !configure(agreement, setup) ||
 	    !dataplane_reserve_mkpdus(link->handle, LEAST_WAITING_MKPDUS)) {
 		destroy(&agreement->source);
@@ -150,56 +148,6 @@ static struct key_source *create(struct link *link, const struct link_setup *set
 	}
 	mka_advance(agreement->mka, clock_ms(), time(NULL));
 	return &agreement->source;
-}
-
-static bool attach_tx(struct macsec_secy *secy, struct macsec_sa_params *params,
-		      struct tx_state **state)
-{
-	if (!*state)
-		*state = tx_state_create(0);
-	if (!*state)
-		return false;
-	/* No SAK outlives the process, so none is journalled. */
-	tx_state_lease(*state, UINT64_MAX);
-	return secy_attach_tx_sa(secy, params, *state) == 0;
-}
-
-static void set_floor(struct rx_state *state, const struct mka_sender *sender)
-{
-	rx_state_set_floor(state, sender->late ? UINT64_MAX : MAX(sender->lowest_pn, 1) - 1);
-}
-
-static bool attach_rx(struct macsec_secy *secy, const struct mka_sender *sender,
-		      struct macsec_sa_params *params, struct rx_state **state)
-{
-	if (!*state)
-		*state = rx_state_create(0);
-	if (!*state)
-		return false;
-	set_floor(*state, sender);
-	return secy_attach_rx_sa(secy, sender->sci, params, *state) == 0;
-}
-
-static bool attach_sak(struct agreement *agreement, struct macsec_secy *secy,
-		       const struct mka_sak *sak)
-{
-	struct sak_states *states = &agreement->states[sak->an];
-	struct macsec_sa_params params = {.an = sak->an, .ssci = sak->ssci, .pn = 1};
-	bool attached = true;
-
-	states->serial = sak->serial;
-	memcpy(params.key, sak->key.bytes, sak->key.length);
-	memcpy(params.salt, sak->salt, sizeof(params.salt));
-	if (sak == mka_transmit_sak(agreement->mka))
-		attached = attach_tx(secy, &params, &states->tx);
-	for (size_t i = 0; attached && i < sak->sender_count; i++) {
-		const struct mka_sender *sender = &sak->senders[i];
-
-		params.ssci = sender->ssci;
-		attached = !sender->sci_known || attach_rx(secy, sender, &params, &states->rx[i]);
-	}
-	explicit_bzero(&params, sizeof(params));
-	return attached;
 }
 
 static bool install(struct key_source *source, const struct link_setup *setup,
@@ -215,24 +163,16 @@ static bool install(struct key_source *source, const struct link_setup *setup,
 	    settings->sci != agreement->settings.sci ||
 	    confidentiality_of(settings) != agreement->settings.confidentiality)
 		return true;
-	for (unsigned int an = 0; an < MACSEC_AN_COUNT; an++) {
-		const struct mka_sak *sak = mka_sak(agreement->mka, an);
-
-		if (!sak || sak->serial != agreement->states[an].serial)
-			release_states(&agreement->states[an]);
-		if (sak && !attach_sak(agreement, policy->secy, sak))
-			return false;
-	}
-	return true;
+	return agreed_sas_attach(&agreement->sas, agreement->mka, policy->secy);
 }
 
-/* A port's address, and with it a default SCI, may change under a running daemon. */
+/* A port's MTU may change under a running daemon, and its address, and so a default SCI. */
 static void follow_configuration(struct agreement *agreement)
 {
 	const struct link *link = agreement->source.link;
 	const struct port_status port = link_port_status(link->setup.secure_port);
 
-	if (agreement->configured &&
+	if (agreement->configured && agreement->port_frame_bytes == port.max_frame_bytes &&
 	    memcmp(agreement->settings.source, port.address, sizeof(port.address)) == 0)
 		return;
 	if (!configure(agreement, &link->setup))
@@ -240,38 +180,33 @@ static void follow_configuration(struct agreement *agreement)
 			  link_name(link));
 }
 
-static void note_pns(struct agreement *agreement)
-{
-	for (unsigned int an = 0; an < MACSEC_AN_COUNT; an++) {
-		const struct sak_states *states = &agreement->states[an];
-
-		/* A SAK whose nonces another box uses is replaced as if it were used up. */
-		if (states->tx)
-			mka_note_pn(agreement->mka, states->serial,
-				    tx_state_is_shared(states->tx) ? agreement->settings.final_pn
-								   : tx_state_last_pn(states->tx));
-	}
-}
-
-static void receive_mkpdus(struct agreement *agreement)
+static void hear_mkpdu(struct agreement *agreement, const uint8_t *frame, size_t length,
+		       const struct udp_route *sender)
 {
 	const struct link *link = agreement->source.link;
 	const struct attachment_config *secure = &link->setup.config->secure;
+	const struct mka_heard heard = mka_receive(agreement->mka, clock_ms(), frame, length);
+
+	/* One that has waited through a reload may have come by another kind of port. */
+	if (waits_to_be_called(secure) && sender->peer.family == secure->tunnel)
+		callers_hear(&agreement->callers, link->handle, &heard, sender, length);
+}
+
+static void receive_frames(struct agreement *agreement)
+{
 	uint8_t frame[DATAPLANE_MAX_MKPDU_BYTES];
 	struct udp_route sender;
 
 	for (int count = 0; count < MKPDUS_PER_POLL; count++) {
-		size_t length = dataplane_take_mkpdu(link->handle, frame, &sender);
+		size_t length =
+			dataplane_take_mkpdu(agreement->source.link->handle, frame, &sender);
 
 		if (length == 0)
 			break;
-
-		const struct mka_heard heard =
-			mka_receive(agreement->mka, clock_ms(), frame, length);
-
-		/* One that has waited through a reload may have come by another kind of port. */
-		if (waits_to_be_called(secure) && sender.peer.family == secure->tunnel)
-			callers_hear(&agreement->callers, link->handle, &heard, &sender, length);
+		if (agreement->authentication.eap && eapol_is_for_eap(frame, length))
+			authentication_hear(&agreement->authentication, frame, length, &sender);
+		else
+			hear_mkpdu(agreement, frame, length, &sender);
 	}
 }
 
@@ -301,19 +236,6 @@ static bool publish_sas(struct agreement *agreement)
 	return agreement->generation == generation;
 }
 
-static void set_floors(struct agreement *agreement)
-{
-	for (unsigned int an = 0; an < MACSEC_AN_COUNT; an++) {
-		const struct mka_sak *sak = mka_sak(agreement->mka, an);
-		const struct sak_states *states = &agreement->states[an];
-
-		for (size_t i = 0; sak && sak->serial == states->serial && i < sak->sender_count;
-		     i++)
-			if (states->rx[i])
-				set_floor(states->rx[i], &sak->senders[i]);
-	}
-}
-
 /* The order is the one that src/mka/mka.h asks for. */
 static void poll_agreement(struct key_source *source)
 {
@@ -321,19 +243,20 @@ static void poll_agreement(struct key_source *source)
 	struct mka *mka = agreement->mka;
 
 	follow_configuration(agreement);
-	receive_mkpdus(agreement);
-	note_pns(agreement);
+	receive_frames(agreement);
+	authentication_advance(&agreement->authentication);
+	agreed_sas_report(&agreement->sas, mka, link_secy(source->link));
 	mka_advance(mka, clock_ms(), time(NULL));
 
 	/* Peers act on what we report, so nothing is reported that is not in force. */
 	if (!publish_sas(agreement))
 		return;
-	set_floors(agreement);
+	agreed_sas_set_floors(&agreement->sas, mka);
 	dataplane_close_at(source->link->handle, mka_transmit_limit_ms(mka),
 			   mka_receive_limit_ms(mka));
 	mka_transmit(mka);
 
-	agreement_log_changes(mka, link_name(source->link), &agreement->logged);
+	agreement_log_changes(source, link_name(source->link), &agreement->logged);
 	fit_queue(agreement, &agreement->logged.status);
 }
 
@@ -347,6 +270,11 @@ static void reconfigure(struct key_source *source, bool now)
 		mka_end_grace(agreement->mka);
 		poll_agreement(source);
 	}
+}
+
+static void leave(struct key_source *source)
+{
+	mka_leave(((struct agreement *)source)->mka);
 }
 
 static const char *trouble(const struct key_source *source)
@@ -364,16 +292,18 @@ static const char *trouble(const struct key_source *source)
 static enum rekey_result rekey(struct key_source *source, bool again, struct fault *fault)
 {
 	struct agreement *agreement = (struct agreement *)source;
+	const uint64_t patience_ms =
+		MIN(mka_rekey_patience_ms(&agreement->settings.times), LONGEST_REKEY_MS);
 	struct fault reason = {"there is no live peer"};
 
 	if (!again) {
 		if (!mka_rekey(agreement->mka)) {
-			agreement_reason(agreement->mka, &reason);
+			agreement_reason(source, &reason);
 			fault_set(fault, "link %s has no key to replace: %s",
 				  link_name(source->link), reason.text);
 			return REKEY_FAILED;
 		}
-		agreement->rekey_deadline_ms = clock_ms() + MKA_REKEY_PATIENCE_MS;
+		agreement->rekey_deadline_ms = clock_ms() + patience_ms;
 		poll_agreement(source);
 	}
 	if (!mka_rekey_pending(agreement->mka) && !trouble(source))
@@ -383,7 +313,7 @@ static enum rekey_result rekey(struct key_source *source, bool again, struct fau
 	fault_set(fault,
 		  "link %s: no new key was agreed within %d s; the request stands, and "
 		  "`macsecctl show` tells how the peers fare",
-		  link_name(source->link), MKA_REKEY_PATIENCE_MS / 1000);
+		  link_name(source->link), (int)(patience_ms / 1000));
 	return REKEY_FAILED;
 }
 
@@ -402,6 +332,7 @@ const struct key_source_type agreed_key_source = {
 	.install = install,
 	.reconfigure = reconfigure,
 	.poll = poll_agreement,
+	.leave = leave,
 	.trouble = trouble,
 	.rekey = rekey,
 	.reset_rx = reset_rx,
@@ -410,5 +341,5 @@ const struct key_source_type agreed_key_source = {
 	.advice.replayed = "they are dropped, as are those that delay protection finds too old, "
 			   "and `macsecctl rekey` agrees a new key",
 	.advice.key_shared = "look for a clone of this gateway, or a peer that numbers SSCIs "
-			     "otherwise",
+			     "otherwise, as a Catalyst does without ssci-based-on-sci",
 };

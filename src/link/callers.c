@@ -26,7 +26,8 @@ void callers_hear(struct callers *callers, struct link_handle *link, const struc
 		return;
 	if (heard->live) {
 		dataplane_move_remote(link, sender);
-		*callers = (struct callers){.live_until_ms = clock_ms() + MKA_LIFE_MS};
+		callers->live_until_ms = clock_ms() + callers->life_ms;
+		memset(callers->list, 0, sizeof(callers->list));
 		return;
 	}
 
@@ -47,10 +48,11 @@ bool callers_answer(struct callers *callers, struct link_handle *link, const uin
 
 	if (now_ms < callers->live_until_ms)
 		return dataplane_send_mkpdu(link, frame, length, NULL);
+	if (mkpdu_decode(frame, length, &mkpdu) != MKPDU_WELL_FORMED)
+		return false;
 	for (struct caller *caller = callers->list; caller < callers->list + MKA_MAX_PEERS;
 	     caller++) {
-		if (caller->credit_bytes < length || now_ms - caller->heard_ms > MKA_LIFE_MS ||
-		    mkpdu_decode(frame, length, &mkpdu) != MKPDU_WELL_FORMED ||
+		if (caller->credit_bytes < length || now_ms - caller->heard_ms > callers->life_ms ||
 		    !mka_ckn_equal(&mkpdu.ckn, &caller->ckn))
 			continue;
 		caller->credit_bytes -= length;

@@ -11,8 +11,9 @@
 #include "src/dataplane/dataplane.h"
 #include "src/mka/mka.h"
 
-/** Zero it to begin. */
+/** Zero it to begin, and keep life_ms as MKA has it. */
 struct callers {
+	uint64_t life_ms;
 	uint64_t live_until_ms;
 	struct caller {
 		struct mka_mi mi;

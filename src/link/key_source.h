@@ -4,6 +4,7 @@
 
 #include "src/common/fault.h"
 
+struct eap;
 struct link;
 struct link_policy;
 struct link_setup;
@@ -20,6 +21,7 @@ struct key_source {
 	const struct key_source_type *type;
 	struct link *link;
 	const struct mka *mka; /**< For the status; NULL if the source agrees nothing. */
+	const struct eap *eap; /**< Likewise; NULL without certificates. */
 };
 
 /** The parts of a diagnosis that depend on where keys come from. */
@@ -46,6 +48,8 @@ struct key_source_type {
 
 	/** Does what is due, every MKA_TICK_MS and when MKPDUs wait. It may republish the link. */
 	void (*poll)(struct key_source *source);
+	/** Tells the peers that the link is about to stop for good. Or NULL. */
+	void (*leave)(struct key_source *source);
 	/** Why the link cannot protect frames, as a constant string; or NULL. */
 	const char *(*trouble)(const struct key_source *source);
 

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include <openssl/rand.h>
+
 #include "src/common/bytes.h"
 #include "src/common/log.h"
 #include "src/dataplane/classify.h"
@@ -196,6 +198,21 @@ void link_pause(struct link *link, bool paused)
 {
 	link->paused = paused;
 	dataplane_pause(link->handle, paused);
+}
+
+void link_leave(struct link *link)
+{
+	if (link->setup.keys->type->leave)
+		link->setup.keys->type->leave(link->setup.keys);
+}
+
+bool link_random(const struct link *link, uint8_t *bytes, size_t count)
+{
+	if (RAND_priv_bytes(bytes, (int)count) == 1)
+		return true;
+	log_error("link %s: OpenSSL gives no random numbers, so no key can be agreed",
+		  link_name(link));
+	return false;
 }
 
 static bool same_attachment(const struct attachment_config *one,

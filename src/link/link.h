@@ -22,6 +22,7 @@ struct link_services {
 	struct dataplane *dataplane;
 	struct journal *_Atomic journal; /**< NULL until there is a static key. */
 	bool reloading;                  /**< See site_set_reloading(). */
+	uint64_t gateway; /**< Random. It lets a link tell that it hears another of this site. */
 };
 
 /** What a link consists of under one site file. */
@@ -88,6 +89,12 @@ void link_commit(struct link_change *change, bool now);
 
 /** A paused link drops its frames, and leaves its keys alone, since another may be taking them. */
 void link_pause(struct link *link, bool paused);
+
+/** Tells the peers, if there is a way, that the link is about to stop. Workers must still run. */
+void link_leave(struct link *link);
+
+/** Fills @p bytes from a strong generator, or logs why not. */
+bool link_random(const struct link *link, uint8_t *bytes, size_t count);
 
 /** The link's ports and tags under @p setup, as the data plane takes them. */
 struct link_ports link_ports_of(const struct link *link, const struct link_setup *setup);

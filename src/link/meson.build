@@ -1,9 +1,10 @@
-link_needs = [journal_dep, mka_dep, config_dep, dataplane_dep, threads, libm]
+link_needs = [journal_dep, eap_dep, config_dep, dataplane_dep, threads, libm]
 link_dep = declare_dependency(
   link_with: static_library(
     'link',
-    'agreement.c', 'agreement_log.c', 'callers.c', 'health.c', 'link.c', 'link_port.c',
-    'site.c', 'static_keys.c', 'supervisor.c', 'symptoms.c',
+    'agreed_sas.c', 'agreement.c', 'agreement_log.c', 'agreement_words.c', 'authentication.c',
+    'callers.c', 'health.c', 'link.c', 'link_port.c', 'site.c', 'static_keys.c', 'supervisor.c',
+    'symptoms.c', 'tls_turns.c',
     dependencies: link_needs,
   ),
   dependencies: link_needs,

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include <sodium.h>
+
 #include "src/common/clock.h"
 #include "src/config/changes.h"
 #include "src/journal/journal.h"
@@ -19,6 +21,7 @@ void site_init(struct site *site)
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.next_in_line = PTHREAD_MUTEX_INITIALIZER,
 	};
+	randombytes_buf(&site->services.gateway, sizeof(site->services.gateway));
 }
 
 bool site_clear(struct site *site)

@@ -104,7 +104,7 @@ static struct key_source *create(struct link *link, const struct link_setup *set
 	(void)setup;
 	if (!keys)
 		return NULL;
-	*keys = (struct static_keys){{&static_key_source, link, NULL}, .wanted_an = -1};
+	*keys = (struct static_keys){{&static_key_source, .link = link}, .wanted_an = -1};
 	return &keys->source;
 }
 

@@ -17,27 +17,36 @@ static void free_chain(struct participant *participant)
 	}
 }
 
+static struct participant *create_participant(const struct mka_ckn *ckn, const struct mka_key *cak)
+{
+	struct participant *participant = secret_alloc(sizeof(*participant));
+
+	if (participant &&
+	    mka_derive(cak, ckn->bytes, ckn->length, &participant->ick, &participant->kek)) {
+		participant->ckn = *ckn;
+		return participant;
+	}
+	secret_free(participant);
+	return NULL;
+}
+
 static bool create_chain(const struct mka_cak *caks, size_t count, struct participant **chain)
 {
 	*chain = NULL;
 	for (size_t i = count; i-- > 0;) {
-		struct participant *participant = secret_alloc(sizeof(*participant));
+		struct participant *participant = create_participant(&caks[i].ckn, &caks[i].key);
 
 		if (!participant)
 			return false;
 		participant->next = *chain;
 		*chain = participant;
-		participant->ckn = caks[i].ckn;
-		if (!mka_derive(&caks[i].key, caks[i].ckn.bytes, caks[i].ckn.length,
-				&participant->ick, &participant->kek))
-			return false;
 	}
 	return true;
 }
 
 static bool same_cak(const struct participant *a, const struct participant *b)
 {
-	return mka_ckn_equal(&a->ckn, &b->ckn) &&
+	return a->derived == b->derived && mka_ckn_equal(&a->ckn, &b->ckn) &&
 	       CRYPTO_memcmp(&a->ick, &b->ick, sizeof(a->ick)) == 0;
 }
 
@@ -74,10 +83,38 @@ bool chain_replace(struct mka *mka, const struct mka_cak *caks, size_t count)
 		(*place)->removed = false;
 	}
 	for_each_participant(participant, mka)
-		participant->removed = true;
+		participant->removed |= !participant->derived;
 	*place = mka->chain;
 	mka->chain = chain;
 	return true;
+}
+
+bool mka_add_derived(struct mka *mka, const struct mka_ckn *ckn, const struct mka_key *cak,
+		     bool authenticator)
+{
+	struct participant *participant = create_participant(ckn, cak);
+
+	if (!participant)
+		return false;
+	participant->start = INT64_MIN;
+	participant->end = INT64_MAX;
+	participant->derived = ++mka->last_derived;
+	participant->authenticator = authenticator;
+	participant->next = mka->chain;
+	mka->chain = participant;
+	return true;
+}
+
+void mka_remove_derived(struct mka *mka, const struct mka_ckn *ckn, bool now)
+{
+	for_each_participant(participant, mka) {
+		if (!participant->derived || !mka_ckn_equal(&participant->ckn, ckn))
+			continue;
+		participant->removed = true;
+		participant->grace_end_ms = mka->now_ms + MKA_CAK_GRACE_MS;
+	}
+	if (now)
+		mka_end_grace(mka);
 }
 
 void mka_destroy(struct mka *mka)
@@ -98,7 +135,7 @@ static void keep_running(struct mka *mka, struct participant *participant)
 	struct session *session = &participant->session;
 
 	participant->grace_end_ms = 0;
-	if (participant->running ||
+	if (participant->running || mka->now_ms < participant->rest_until_ms ||
 	    !mka->random(mka->context, session->mi.bytes, sizeof(session->mi)))
 		return;
 	participant->running = true;
@@ -112,7 +149,8 @@ static void keep_running(struct mka *mka, struct participant *participant)
  */
 static bool awaits_successor(const struct mka *mka, const struct participant *leaving)
 {
-	bool early = mka->now_ms + MKA_CAK_GRACE_MS < leaving->grace_end_ms + MKA_HELLO_MS;
+	bool early = mka->now_ms + MKA_CAK_GRACE_MS <
+		     leaving->grace_end_ms + mka->settings.times.hello_ms;
 	bool awaits = false;
 
 	for_each_participant(participant, mka) {
@@ -198,8 +236,9 @@ static int compare_servers(const struct mka *mka, const struct peer *a, const st
 }
 
 /*
- * Members and server come first because all sites see them alike. The rest is local taste, which
- * matters only at the key server: the others follow it to whichever CAK it distributes under.
+ * All sites see the members, the order of handshakes and the server alike, so those come first.
+ * The rest comes from the site file, and counts only at the key server: the others follow it to
+ * whichever CAK it distributes under.
  */
 static bool is_no_worse(const struct mka *mka, const struct participant *a,
 			const struct participant *b)
@@ -208,6 +247,8 @@ static bool is_no_worse(const struct mka *mka, const struct participant *a,
 
 	if (a->session.member_count != b->session.member_count)
 		return a->session.member_count > b->session.member_count;
+	if (a->derived != b->derived)
+		return a->derived > b->derived;
 	if (servers != 0)
 		return servers < 0;
 	if (a->fallback != b->fallback)

@@ -31,6 +31,7 @@ void deadline_follow_cak(struct mka *mka, const struct participant *participant)
 
 void deadline_follow_members(const struct mka *mka, struct installed_sak *installed)
 {
+	const struct mka_times *times = &mka->settings.times;
 	bool heard_all = true, one_left = false;
 
 	for (size_t i = 0; installed->cak && i < installed->sak.sender_count; i++) {
@@ -45,7 +46,8 @@ void deadline_follow_members(const struct mka *mka, struct installed_sak *instal
 	}
 	if (one_left)
 		limit(mka, installed,
-		      mka->now_ms + (heard_all ? MKA_DEPARTURE_GRACE_MS : MKA_HEARSAY_GRACE_MS));
+		      mka->now_ms + (heard_all ? mka_departure_grace_ms(times)
+					       : mka_hearsay_grace_ms(times)));
 }
 
 /* The spokes of a hub may never hear each other, so only the key server sees one of them leave. */
@@ -59,7 +61,8 @@ void deadline_follow_server(struct mka *mka, const struct mkpdu *mkpdu)
 
 			if (!mka_mi_equal(mi, &mkpdu->mi) && !installed->holders[i].was_member &&
 			    !mkpdu_lists(&mkpdu->live, mi))
-				limit(mka, installed, mka->now_ms + MKA_HEARSAY_GRACE_MS);
+				limit(mka, installed,
+				      mka->now_ms + mka_hearsay_grace_ms(&mka->settings.times));
 		}
 	}
 }
@@ -68,13 +71,14 @@ void deadline_follow_server(struct mka *mka, const struct mkpdu *mkpdu)
 bool deadline_wants_rekey(const struct mka *mka, const struct installed_sak *installed)
 {
 	return installed->deadline_ms != NEVER &&
-	       mka->now_ms - installed->limited_ms >= MKA_ASK_AFTER_MS && mka->principal &&
-	       !mka->principal->grace_end_ms;
+	       mka->now_ms - installed->limited_ms >= mka_ask_after_ms(&mka->settings.times) &&
+	       mka->principal && !mka->principal->grace_end_ms;
 }
 
 bool deadline_rekey_overdue(const struct mka *mka)
 {
-	return mka->rekey_due && mka->now_ms - mka->rekey_due_ms >= MKA_REKEY_PATIENCE_MS;
+	return mka->rekey_due &&
+	       mka->now_ms - mka->rekey_due_ms >= mka_rekey_patience_ms(&mka->settings.times);
 }
 
 uint64_t mka_transmit_limit_ms(const struct mka *mka)

@@ -13,7 +13,7 @@
 
 /*
  * Without delay protection a report only keeps a receiver within reach of a sender whose frames it
- * has long missed, and one past exhaustion may be a mere request for a SAK.
+ * has long missed, and one past exhaustion may be false: an older macsecd asks for a SAK that way.
  */
 static uint64_t lowest_acceptable(const struct mka *mka, const struct peer *peer, uint64_t reported)
 {
@@ -24,7 +24,7 @@ static uint64_t lowest_acceptable(const struct mka *mka, const struct peer *peer
 	return 0;
 }
 
-/* A request for a SAK clears the flag too (member_ask_for_sak()), and must not lift the limit. */
+/* Such a request clears the flag too, and must not lift the limit. */
 static bool has_turned_it_off(const struct mka *mka, const struct peer *peer)
 {
 	return peer->use.present && !peer->use.delay_protect &&

@@ -30,6 +30,13 @@ struct installed_sak {
 		bool was_member;      /**< We have known it to be live. */
 		bool delay_protect;   /**< As it last said; until then, as we are set. */
 		uint64_t reported_ms; /**< Its last report of a PN is no older than this. */
+
+		/* For belief.c. */
+		bool holds;    /**< It has reported the SAK, and has not lost it since. */
+		bool foreign;  /**< It does not send our extension. */
+		bool verified; /**< A frame of its own has, under this SAK or the one before. */
+		bool failing;
+		enum mka_obstacle obstacle; /**< By its MKPDUs alone. */
 	} holders[MKA_MAX_PEERS];
 
 	uint64_t last_pn;
@@ -60,11 +67,15 @@ struct mka {
 	struct installed_sak saks[MACSEC_AN_COUNT];
 	struct installed_sak *latest;       /**< The newest, or NULL. */
 	struct installed_sak *transmitting; /**< Or NULL. */
-	bool muted;                         /**< A live peer has our SCI. */
+	bool muted;                         /**< A live peer is our twin. */
+	bool leaving;
+	uint64_t last_derived;
 	uint64_t last_serial;
 	uint64_t generation;
 	uint64_t rekey_serial; /**< The operator wants a SAK after this one. */
 	uint64_t served_ms;    /**< When we last had no cause to wait for a key server. */
+	uint64_t asked_serial; /**< We have asked a foreign key server to replace this SAK, */
+	uint64_t asked_ms;     /**< and when we last did. */
 	bool cut_off; /**< The SAK that we sent with has met its deadline, and has no successor. */
 	bool rekey_due;        /**< The SAK that we send with should be replaced, */
 	uint64_t rekey_due_ms; /**< and since when. */
@@ -87,12 +98,18 @@ struct mka {
 
 static inline void clue_note(const struct mka *mka, struct clue *clue)
 {
-	clue->until_ms = mka->now_ms + MKA_LIFE_MS;
+	clue->until_ms = mka->now_ms + mka->settings.times.life_ms;
 }
 
 static inline bool clue_holds(const struct mka *mka, const struct clue *clue)
 {
 	return mka->now_ms < clue->until_ms;
+}
+
+/** The key server that we follow, or NULL. */
+static inline const struct peer *kay_server(const struct mka *mka)
+{
+	return mka->principal ? mka->principal->session.server : NULL;
 }
 
 static inline bool kay_uses_ssci(const struct mka *mka)
@@ -104,6 +121,23 @@ static inline bool kay_uses_ssci(const struct mka *mka)
 static inline uint64_t kay_pending_exhaustion(const struct mka *mka)
 {
 	return mka->settings.final_pn - mka->settings.final_pn / 4;
+}
+
+/** 802.1X Table 11-6: no more than the configuration needs, since we accept nothing else. */
+static inline uint8_t kay_capability(const struct mka *mka)
+{
+	const enum mka_confidentiality confidentiality = mka->settings.confidentiality;
+
+	return confidentiality >= MKA_OFFSET_30 ? 3 : confidentiality + 1;
+}
+
+/** @return Its place among the senders, or -1. */
+static inline int sender_index(const struct mka_sak *sak, uint64_t sci)
+{
+	for (size_t i = 0; i < sak->sender_count; i++)
+		if (sak->senders[i].sci_known && sak->senders[i].sci == sci)
+			return (int)i;
+	return -1;
 }
 
 /* chain.c: which CAKs run, and which of them agrees the SAKs. */
@@ -118,13 +152,20 @@ void chain_choose_principal(struct mka *mka);
 void saks_install(struct mka *mka, const struct participant *cak, const struct mka_sak *sak,
 		  uint64_t server_sci);
 void saks_clear(struct mka *mka);
-void saks_hear(struct mka *mka, const struct peer *peer);
+void saks_hear(struct mka *mka, const struct participant *cak, const struct peer *peer);
 void saks_expire(struct mka *mka);
 void saks_advance(struct mka *mka);
 void saks_report(const struct mka *mka, struct mkpdu_sak_use *use);
 
 /** Whether we have a cause of our own to replace the latest SAK, which must exist. */
 bool saks_want_rekey(const struct mka *mka);
+
+/** The SAK of that name, or NULL. */
+const struct installed_sak *saks_find(const struct mka *mka, const struct mka_ki *ki);
+
+/** Whether @p peer, the SAK's sender at @p index, may still be loading it into its hardware. */
+bool saks_allow_more_time(const struct mka *mka, const struct installed_sak *installed,
+			  size_t index, const struct peer *peer);
 
 /** The salt for the suites that have one (802.1AE 10.7.28). */
 void saks_salt(const struct mka_ki *ki, uint8_t salt[MACSEC_SALT_BYTES]);
@@ -153,6 +194,22 @@ uint64_t delay_pn_to_report(const struct mka *mka, const struct installed_sak *i
 /** The longest silence that delay protection allows, or NEVER. */
 uint64_t delay_hello_ms(const struct mka *mka, const struct participant *participant);
 
+/* belief.c: whether peers can use the SAK that we send with, whatever they report. */
+
+/** Takes what @p peer, the SAK's sender at @p index, last said under @p cak. */
+void belief_hear(const struct mka *mka, struct installed_sak *installed, size_t index,
+		 const struct participant *cak, const struct peer *peer);
+void belief_see_off(struct mka *mka, uint64_t sci);
+
+/** For the moment before transmission moves to @p next. */
+void belief_carry_over(const struct mka *mka, struct installed_sak *next);
+
+/** What @p peer's own MKPDUs hold against it, under a SAK that it did not make. */
+enum mka_obstacle belief_obstacle_of(const struct mka *mka, const struct peer *peer);
+
+/** Sets status->obstacle. @return Whether some peer can use the SAK. */
+bool belief_judge(const struct mka *mka, struct mka_status *status);
+
 /* server.c: making and distributing SAKs. */
 
 void server_advance(struct mka *mka);
@@ -165,9 +222,12 @@ void server_distribute(const struct mka *mka, const struct participant *particip
 
 void member_hear_sak(struct mka *mka, struct participant *participant, const struct peer *peer,
 		     const struct mkpdu *mkpdu);
-void member_advance(struct mka *mka);
 
-/** Amends our report if we want the key server to make a new SAK. */
-void member_ask_for_sak(const struct mka *mka, struct mkpdu_sak_use *use);
+/* request.c: getting a key server to make a new SAK. */
+
+void request_advance(struct mka *mka);
+
+/** The number of the key server's SAK that we want replaced, or 0. */
+uint32_t request_to_send(const struct mka *mka);
 
 #endif

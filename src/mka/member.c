@@ -3,16 +3,11 @@
 
 #include "src/mka/kay.h"
 
-static const struct peer *our_server(const struct mka *mka)
-{
-	return mka->principal ? mka->principal->session.server : NULL;
-}
-
 /* The server may distribute under any CAK that we share with it. */
 static bool is_our_server(const struct mka *mka, const struct participant *participant,
 			  const struct peer *peer)
 {
-	const struct peer *server = our_server(mka);
+	const struct peer *server = kay_server(mka);
 
 	return peer == participant->session.server && server && server->sci == peer->sci;
 }
@@ -65,14 +60,14 @@ static bool rank_senders(const struct mka *mka, const struct participant *partic
 	return ranked == sak->sender_count;
 }
 
-/* Two senders with one SCI and one SAK would share their nonces. */
+/* With our SCI it would share our nonces, and another link of ours would join two LANs. */
 static bool is_shared_with_our_twin(const struct mka *mka, const struct participant *participant,
 				    const struct mkpdu *mkpdu)
 {
 	for (size_t i = 0; i < mkpdu->live.count; i++) {
 		const struct peer *peer = participant_find(participant, &mkpdu->live.peers[i].mi);
 
-		if (peer && peer->sci == mka->settings.sci)
+		if (peer && peer_is_our_twin(peer, &mka->settings))
 			return true;
 	}
 	return false;
@@ -100,23 +95,14 @@ static void take_sak(struct mka *mka, struct participant *participant, const str
 	OPENSSL_cleanse(&sak.key, sizeof(sak.key));
 }
 
-static bool holds(const struct mka *mka, const struct mka_ki *ki)
-{
-	for (const struct installed_sak *installed = mka->saks;
-	     installed < mka->saks + MACSEC_AN_COUNT; installed++)
-		if (installed->sak.serial && mka_ki_equal(&installed->sak.ki, ki))
-			return true;
-	return false;
-}
-
 void member_hear_sak(struct mka *mka, struct participant *participant, const struct peer *peer,
 		     const struct mkpdu *mkpdu)
 {
 	/* Only our place in the live list shows that the offer was made since we started. */
 	if (!is_our_server(mka, participant, peer) ||
-	    !participant_is_in(participant, &mkpdu->live, mka->now_ms) ||
+	    !participant_is_in(participant, &mka->settings, &mkpdu->live, mka->now_ms) ||
 	    is_shared_with_our_twin(mka, participant, mkpdu) ||
-	    holds(mka, &(struct mka_ki){mkpdu->mi, mkpdu->sak.number}))
+	    saks_find(mka, &(struct mka_ki){mkpdu->mi, mkpdu->sak.number}))
 		return;
 	if (!is_as_configured(mka, &mkpdu->sak)) {
 		clue_note(mka, &mka->refusal);
@@ -129,48 +115,4 @@ void member_hear_sak(struct mka *mka, struct participant *participant, const str
 		take_sak(mka, participant, mkpdu);
 	else
 		mka->counters[MKA_SAKS_REFUSED]++;
-}
-
-static const struct mkpdu_key_use *newest_key_of(const struct peer *server)
-{
-	return &server->use.keys[server->use.keys[0].receives ? 0 : 1];
-}
-
-/* A server may believe that we have a SAK which we lack. It must make another for a new MI. */
-void member_advance(struct mka *mka)
-{
-	const struct peer *server = our_server(mka);
-
-	if (server && !holds(mka, &newest_key_of(server)->ki) && !clue_holds(mka, &mka->refusal)) {
-		if (mka->now_ms - mka->served_ms < MKA_RENEW_AFTER_MS)
-			return;
-		participant_stop(mka->principal);
-	}
-	mka->served_ms = mka->now_ms;
-}
-
-/*
- * MKA has no request for a SAK, but every key server replaces one that is nearly exhausted. That
- * also serves when we were left out of one: in a group, wpa_supplicant makes a SAK when our former
- * MI expires, and skips the one for our new MI as too soon, however often we take another.
- */
-void member_ask_for_sak(const struct mka *mka, struct mkpdu_sak_use *use)
-{
-	const struct peer *server = our_server(mka);
-	uint64_t claim = kay_pending_exhaustion(mka) + 1;
-
-	if (!server)
-		return;
-	if (mka->now_ms - mka->served_ms >= MKA_ASK_AFTER_MS && newest_key_of(server)->transmits) {
-		use->present = true;
-		use->extended = mka->settings.suite->pn_bits > 32;
-		if (use->keys[0].transmits)
-			use->keys[1] = use->keys[0];
-		use->keys[0] = *newest_key_of(server);
-		use->keys[0].transmits = false;
-	} else if (!mka->latest || !saks_want_rekey(mka) || use->keys[0].lowest_pn >= claim) {
-		return;
-	}
-	use->keys[0].lowest_pn = claim;
-	use->delay_protect = false; /* Or the peers would refuse every PN below the claim. */
 }

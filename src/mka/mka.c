@@ -2,11 +2,6 @@
 #include "ciphers/secret.h"
 #include "src/mka/kay.h"
 
-enum {
-	/* A member this near to expiry has missed a hello of ours, or we one of its own. */
-	OVERDUE_MS = MKA_LIFE_MS - MKA_HELLO_MS - MKA_BOUNDED_HELLO_MS
-};
-
 struct mka *mka_create(mka_random_fn *random, mka_send_fn *send, void *context)
 {
 	struct mka *mka = secret_alloc(sizeof(*mka));
@@ -39,15 +34,18 @@ bool mka_configure(struct mka *mka, const struct mka_settings *settings, const s
 static enum mka_counter hear(struct mka *mka, struct participant *participant,
 			     const struct mkpdu *mkpdu, struct mka_heard *heard)
 {
-	const struct peer *peer;
+	const struct peer *peer = participant_find(participant, &mkpdu->mi);
+	const bool was_member = peer && peer->member;
 	enum mka_counter outcome =
 		participant_hear(participant, &mka->settings, mka->now_ms, mkpdu, &peer);
 
 	chain_choose_principal(mka);
+	if (was_member && mkpdu->extension.leaving && outcome == MKA_MKPDUS_ACCEPTED)
+		belief_see_off(mka, mkpdu->sci);
 	*heard = (struct mka_heard){outcome == MKA_MKPDUS_ACCEPTED, peer && peer->member, mkpdu->mi,
 				    mkpdu->ckn};
 	if (peer && peer->member) {
-		saks_hear(mka, peer);
+		saks_hear(mka, participant, peer);
 		deadline_follow_server(mka, mkpdu);
 		if (mkpdu->sak.present)
 			member_hear_sak(mka, participant, peer, mkpdu);
@@ -96,7 +94,7 @@ void mka_advance(struct mka *mka, uint64_t now_ms, int64_t unix_time)
 {
 	mka->now_ms = now_ms;
 	mka->unix_time = unix_time;
-	member_advance(mka);
+	request_advance(mka);
 	chain_advance(mka);
 	saks_expire(mka);
 	saks_advance(mka);
@@ -109,12 +107,17 @@ void mka_advance(struct mka *mka, uint64_t now_ms, int64_t unix_time)
 /* Hellos come faster whenever the loss of one would cost time, or a peer. */
 static uint64_t hello_ms(const struct mka *mka, const struct participant *participant)
 {
-	bool at_rest = mka->latest && mka->latest->settled && !saks_want_rekey(mka);
+	const struct mka_times *times = &mka->settings.times;
+	const bool at_rest = participant->session.shut_out ||
+			     (mka->latest && mka->latest->settled && !saks_want_rekey(mka));
+	/* A member this near to expiry has missed a hello of ours, or we one of its own. */
+	const uint64_t overdue_ms =
+		times->life_ms - times->life_ms / MKA_HELLOS_PER_LIFE - MKA_BOUNDED_HELLO_MS;
 
 	for_each_member(peer, participant)
-		if (peer->expires_ms < mka->now_ms + OVERDUE_MS)
+		if (peer->expires_ms < mka->now_ms + overdue_ms)
 			return PARTICIPANT_INTERVAL_MS;
-	return at_rest ? MKA_HELLO_MS : MKA_BOUNDED_HELLO_MS;
+	return at_rest ? times->hello_ms : MKA_BOUNDED_HELLO_MS;
 }
 
 static bool is_due(const struct mka *mka, const struct participant *participant)
@@ -128,12 +131,6 @@ static bool is_due(const struct mka *mka, const struct participant *participant)
 	       silent_ms >= delay_hello_ms(mka, participant);
 }
 
-/* 802.1X Table 11-6: no more than the configuration needs, since we accept nothing else. */
-static uint8_t capability(enum mka_confidentiality confidentiality)
-{
-	return confidentiality >= MKA_OFFSET_30 ? 3 : confidentiality + 1;
-}
-
 static void compose(const struct mka *mka, const struct participant *participant,
 		    struct mkpdu *mkpdu)
 {
@@ -143,26 +140,32 @@ static void compose(const struct mka *mka, const struct participant *participant
 	*mkpdu = (struct mkpdu){
 		.ethertype = settings->ethertype,
 		.version = MKPDU_VERSION,
-		.priority = settings->priority,
+		.priority = participant_priority(participant, settings),
 		.key_server = session->serves,
-		.capability = capability(settings->confidentiality),
+		.capability = kay_capability(mka),
 		.sci = settings->sci,
 		.mi = session->mi,
 		.mn = session->mn + 1,
 		.ckn = participant->ckn,
+		.suites = {1, {settings->suite->id}},
+		.extension = {.present = true,
+			      .leaving = mka->leaving,
+			      .gateway = settings->gateway},
+		.icv_indicator = settings->icv_indicator,
 	};
 	memcpy(mkpdu->destination, settings->destination, sizeof(mkpdu->destination));
 	memcpy(mkpdu->source, settings->source, sizeof(mkpdu->source));
 	for_each_peer(peer, participant) {
 		struct mkpdu_peer_list *list = peer->member ? &mkpdu->live : &mkpdu->potential;
 
-		list->peers[list->count++] = (struct mkpdu_peer){peer->mi, peer->mn};
+		if (!peer->left)
+			list->peers[list->count++] = (struct mkpdu_peer){peer->mi, peer->mn};
 	}
 	/* wpa_supplicant takes a new MI if it gets SAK Use from a stranger. */
-	if (session->member_count) {
+	if (session->member_count)
 		saks_report(mka, &mkpdu->use);
-		member_ask_for_sak(mka, &mkpdu->use);
-	}
+	if (participant == mka->principal)
+		mkpdu->extension.replace = request_to_send(mka);
 	server_distribute(mka, participant, mkpdu);
 }
 
@@ -184,7 +187,15 @@ static void transmit(struct mka *mka, struct participant *participant)
 void mka_transmit(struct mka *mka)
 {
 	for_each_participant(participant, mka)
-		if (participant->running && is_due(mka, participant))
+		if (participant->running && !mka->leaving && is_due(mka, participant))
+			transmit(mka, participant);
+}
+
+void mka_leave(struct mka *mka)
+{
+	mka->leaving = true;
+	for_each_participant(participant, mka)
+		if (participant->session.peer_count)
 			transmit(mka, participant);
 }
 

@@ -1,9 +1,9 @@
 /*
- * MACsec Key Agreement (IEEE 802.1X clause 9) with pre-shared CAKs, as a pure state machine: no
- * I/O and no clock. One tick of its caller's loop is, in this order:
+ * MACsec Key Agreement (IEEE 802.1X clause 9), as a pure state machine: no I/O and no clock. One
+ * tick of its caller's loop is, in this order:
  *
- *   mka_receive() for each frame, mka_note_pn() for each SAK, mka_advance(), putting the SAs in
- *   force if mka_generation() has moved, and only then mka_transmit(), which tells peers so.
+ *   mka_receive() for each frame, mka_note_pn() and mka_note_frames(), mka_advance(), putting the
+ *   SAs in force if mka_generation() has moved, and only then mka_transmit(), which tells peers so.
  */
 #ifndef MACSECD_MKA_MKA_H
 #define MACSECD_MKA_MKA_H
@@ -14,7 +14,9 @@
 #include "src/mka/timing.h"
 
 enum {
-	MKA_MAX_PEERS = 32,     /**< For each CAK. */
+	MKA_MAX_PEERS = 32, /**< Members beside us, for each CAK. */
+	/** With those that are not members yet, or no longer, or that the group has no room for. */
+	MKA_MAX_HEARD = MKA_MAX_PEERS + 8,
 	MKA_NEVER_SERVES = 255, /**< A priority. */
 };
 
@@ -28,7 +30,10 @@ struct mka_settings {
 	uint16_t ethertype;
 	uint8_t priority;
 	bool delay_protect;
+	bool icv_indicator;
 	uint64_t rekey_after_ms; /**< 0 for never. */
+	struct mka_times times;
+	uint64_t gateway; /**< Random, and the same on all links of one daemon. */
 };
 
 struct mka_cak {
@@ -56,7 +61,8 @@ struct mka_sak {
 	uint8_t an;
 	struct mka_key key;
 	uint8_t salt[MACSEC_SALT_BYTES];
-	uint32_t ssci; /**< Ours. */
+	uint32_t ssci;       /**< Ours. */
+	uint64_t skip_to_pn; /**< Treat our PNs up to this as used. May rise like lowest_pn. */
 	size_t sender_count;
 	struct mka_sender senders[MKA_MAX_PEERS]; /**< Each keeps its index. */
 };
@@ -83,6 +89,16 @@ MACSEC_MUST_USE bool mka_configure(struct mka *mka, const struct mka_settings *s
 				   const struct mka_cak *caks, size_t cak_count);
 
 /**
+ * Adds a CAK that EAP has derived, which is preferred to all before it, and which mka_configure()
+ * leaves alone. The @p authenticator is its key server (802.1X 9.5). False if memory is short.
+ */
+MACSEC_MUST_USE bool mka_add_derived(struct mka *mka, const struct mka_ckn *ckn,
+				     const struct mka_key *cak, bool authenticator);
+
+/** Removes such a CAK, as a reload would. With @p now, mka_end_grace() follows. */
+void mka_remove_derived(struct mka *mka, const struct mka_ckn *ckn, bool now);
+
+/**
  * Ends each CAK and SAK that the last mka_advance() found to be on its way out, without the time
  * that peers get to move to another. Call mka_advance() next.
  */
@@ -90,6 +106,9 @@ void mka_end_grace(struct mka *mka);
 
 /** Tells how far transmission under a SAK has come. A serial that has gone is ignored. */
 void mka_note_pn(struct mka *mka, uint64_t serial, uint64_t last_pn);
+
+/** Tells whether any frame from the sender at @p index of mka_transmit_sak() has verified. */
+void mka_note_frames(struct mka *mka, size_t index, bool verified, uint64_t failed);
 
 /** What an MKPDU shows of its sender. */
 struct mka_heard {
@@ -107,6 +126,9 @@ void mka_advance(struct mka *mka, uint64_t now_ms, int64_t unix_time);
 
 /** Sends the MKPDUs that are due. */
 void mka_transmit(struct mka *mka);
+
+/** Tells the peers that we are stopping. Nothing is sent after that. */
+void mka_leave(struct mka *mka);
 
 /** Moves whenever a SAK or a sender's SCI comes or goes, or mka_transmit_sak() changes. */
 uint64_t mka_generation(const struct mka *mka);

@@ -15,10 +15,20 @@ enum {
 	DEFAULT_SAK_BYTES = 28,
 	NAMED_SAK_FIXED_BYTES = 12 + MKA_WRAP_OVERHEAD,
 	XPN_BYTES = 8,
+	TLV_HEADER_BYTES = 2,
+	SUITE_ENTRY_BYTES = 10,
+	EXTENSION_BYTES = 17,
 
 	FLAG_KEY_SERVER = 0x80,
 	FLAG_MACSEC_DESIRED = 0x40,
 	FLAG_DELAY_PROTECT = 0x10,
+	FLAG_LEAVING = 0x01,
+
+	/* 802.1X Table 11-8 */
+	TLV_CIPHER_SUITES = 112,
+	TLV_ORGANIZATION = 127,
+	/* An OUI and a subtype. Like our suites' identifiers, it is locally administered. */
+	EXTENSION_ID = 0x024d5344,
 };
 
 /* 802.1X Table 11-7 */
@@ -27,6 +37,7 @@ enum set_type {
 	SET_POTENTIAL_PEERS = 2,
 	SET_SAK_USE = 3,
 	SET_DISTRIBUTED_SAK = 4,
+	SET_ANNOUNCEMENT = 7,
 	SET_XPN = 8,
 	SET_ICV_INDICATOR = 255,
 };
@@ -74,6 +85,13 @@ static bool take_set(const uint8_t **at, const uint8_t *end, struct set *set)
 		return false;
 	*at += padded(set->length);
 	return true;
+}
+
+static uint64_t take_suite(const uint8_t **at)
+{
+	const uint64_t id = take_number(at, 8);
+
+	return id == OLD_DEFAULT_SUITE ? MKPDU_DEFAULT_SUITE : id;
 }
 
 static bool decode_basic(struct set set, struct mkpdu *mkpdu)
@@ -138,11 +156,9 @@ static bool decode_distributed_sak(struct set set, struct mkpdu_distributed_sak 
 	sak->suite = MKPDU_DEFAULT_SUITE;
 	sak->key_bytes = 16;
 	if (set.length > DEFAULT_SAK_BYTES) {
-		sak->suite = take_number(&set.body, 8);
+		sak->suite = take_suite(&set.body);
 		sak->key_bytes = set.length - NAMED_SAK_FIXED_BYTES;
 	}
-	if (sak->suite == OLD_DEFAULT_SUITE)
-		sak->suite = MKPDU_DEFAULT_SUITE;
 	if (sak->key_bytes != 16 && sak->key_bytes != 32)
 		return false;
 	take_bytes(&set.body, sak->wrapped, sak->key_bytes + MKA_WRAP_OVERHEAD);
@@ -159,6 +175,44 @@ static bool decode_xpn(struct set set, struct mkpdu_sak_use *use)
 	return true;
 }
 
+static void decode_suites(const uint8_t *at, size_t length, struct mkpdu_suites *suites)
+{
+	suites->count = length / SUITE_ENTRY_BYTES;
+	for (size_t i = 0; i < suites->count; i++) {
+		at += 2; /* Its capability, which the Basic set has too. */
+		suites->ids[i] = take_suite(&at);
+	}
+}
+
+static void decode_extension(const uint8_t *at, size_t length, struct mkpdu_extension *extension)
+{
+	if (length < EXTENSION_BYTES || take_number(&at, 4) != EXTENSION_ID)
+		return;
+	extension->present = true;
+	extension->leaving = take_number(&at, 1) & FLAG_LEAVING;
+	extension->replace = take_number(&at, 4);
+	extension->gateway = take_number(&at, 8);
+}
+
+/* 802.1X 11.12. It is only advice, so a TLV that is cut short spoils nothing else. */
+static void decode_announcement(struct set set, struct mkpdu *mkpdu)
+{
+	const uint8_t *at = set.body, *end = set.body + set.length;
+
+	while (end - at >= TLV_HEADER_BYTES) {
+		const unsigned int header = take_number(&at, TLV_HEADER_BYTES);
+		const size_t length = header & 0x1ff;
+
+		if (length > (size_t)(end - at))
+			return;
+		if (header >> 9 == TLV_CIPHER_SUITES)
+			decode_suites(at, length, &mkpdu->suites);
+		else if (header >> 9 == TLV_ORGANIZATION)
+			decode_extension(at, length, &mkpdu->extension);
+		at += length;
+	}
+}
+
 static bool decode_set(struct set set, struct mkpdu *mkpdu)
 {
 	switch (set.type) {
@@ -171,6 +225,9 @@ static bool decode_set(struct set set, struct mkpdu *mkpdu)
 		return decode_sak_use(set, &mkpdu->use);
 	case SET_DISTRIBUTED_SAK:
 		return decode_distributed_sak(set, &mkpdu->sak);
+	case SET_ANNOUNCEMENT:
+		decode_announcement(set, mkpdu);
+		return true;
 	case SET_XPN:
 		return decode_xpn(set, &mkpdu->use);
 	default:
@@ -193,6 +250,7 @@ static bool decode_sets(const uint8_t *at, const uint8_t *icv, struct mkpdu *mkp
 			return false;
 		seen[set.type] = true;
 	}
+	mkpdu->icv_indicator = at < icv;
 	return true;
 }
 
@@ -303,6 +361,32 @@ static void encode_distributed_sak(uint8_t **at, const struct mkpdu_distributed_
 	put_bytes(at, sak->wrapped, sak->key_bytes + MKA_WRAP_OVERHEAD);
 }
 
+static void encode_announcement(uint8_t **at, const struct mkpdu *mkpdu)
+{
+	const struct mkpdu_extension *extension = &mkpdu->extension;
+	uint8_t *header = *at, *body = *at + SET_HEADER_BYTES;
+
+	*at = body;
+	if (mkpdu->suites.count)
+		put_number(at, TLV_CIPHER_SUITES << 9 | mkpdu->suites.count * SUITE_ENTRY_BYTES, 2);
+	for (size_t i = 0; i < mkpdu->suites.count; i++) {
+		put_number(at, mkpdu->capability, 2);
+		put_number(at, mkpdu->suites.ids[i], 8);
+	}
+	if (extension->present) {
+		put_number(at, TLV_ORGANIZATION << 9 | EXTENSION_BYTES, 2);
+		put_number(at, EXTENSION_ID, 4);
+		put_number(at, extension->leaving ? FLAG_LEAVING : 0, 1);
+		put_number(at, extension->replace, 4);
+		put_number(at, extension->gateway, 8);
+	}
+
+	const size_t length = *at - body;
+
+	put_header(&header, SET_ANNOUNCEMENT, 0, 0, length);
+	put_number(at, 0, padded(length) - length);
+}
+
 static void encode_xpn(uint8_t **at, const struct mkpdu_sak_use *use)
 {
 	put_header(at, SET_XPN, 0, 0, XPN_BYTES);
@@ -323,8 +407,12 @@ size_t mkpdu_encode(const struct mkpdu *mkpdu, const struct mka_key *ick,
 		encode_sak_use(&at, &mkpdu->use);
 	if (mkpdu->sak.present)
 		encode_distributed_sak(&at, &mkpdu->sak);
+	if (mkpdu->suites.count || mkpdu->extension.present)
+		encode_announcement(&at, mkpdu);
 	if (mkpdu->use.extended)
 		encode_xpn(&at, &mkpdu->use);
+	if (mkpdu->icv_indicator)
+		put_header(&at, SET_ICV_INDICATOR, 0, 0, MKA_CMAC_BYTES);
 
 	size_t icv_offset = at - frame;
 

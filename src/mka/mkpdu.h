@@ -10,6 +10,7 @@ enum {
 	MKPDU_MAX_BYTES = 1514,
 	MKPDU_MAX_LISTED = 96, /**< More peers than fit in a frame. */
 	MKPDU_MAX_CKN_BYTES = 32,
+	MKPDU_MAX_SUITES = 51, /**< All that fit in one TLV. */
 	MKPDU_VERSION = 3,
 };
 
@@ -73,6 +74,21 @@ struct mkpdu_distributed_sak {
 	uint8_t wrapped[MKA_MAX_KEY_BYTES + MKA_WRAP_OVERHEAD];
 };
 
+/** The cipher suites that the sender can use (802.1X 11.12.3). It need not say. */
+struct mkpdu_suites {
+	size_t count;
+	uint64_t ids[MKPDU_MAX_SUITES];
+};
+
+/** What MKA has no words for, in a TLV of our own. Other implementations skip it. */
+struct mkpdu_extension {
+	bool present;
+	bool leaving; /**< This is the sender's last MKPDU. */
+	uint32_t
+		replace; /**< It asks the key server to replace the SAK of this number, unless 0. */
+	uint64_t gateway; /**< Random, and the same on all links of one daemon. */
+};
+
 struct mkpdu {
 	uint8_t destination[6];
 	uint8_t source[6];
@@ -90,6 +106,9 @@ struct mkpdu {
 	uint8_t server_ssci; /**< If not 0, the live list is in the order of SSCIs. */
 	struct mkpdu_sak_use use;
 	struct mkpdu_distributed_sak sak;
+	struct mkpdu_suites suites;
+	struct mkpdu_extension extension;
+	bool icv_indicator;
 	size_t icv_offset; /**< Set by decoding. */
 
 	struct mkpdu_peer_list live;
@@ -107,7 +126,7 @@ enum mkpdu_form mkpdu_decode(const uint8_t *frame, size_t length, struct mkpdu *
 
 bool mkpdu_is_authentic(const struct mkpdu *mkpdu, const uint8_t *frame, const struct mka_key *ick);
 
-/** The lists may hold 80 peers between them. @return The length, or 0 if OpenSSL failed. */
+/** It may list 64 peers in all, and 4 suites. @return The length, or 0 if OpenSSL failed. */
 size_t mkpdu_encode(const struct mkpdu *mkpdu, const struct mka_key *ick,
 		    uint8_t frame[MKPDU_MAX_BYTES]);
 

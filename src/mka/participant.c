@@ -31,7 +31,7 @@ const struct mkpdu_key_use *peer_use_of(const struct peer *peer, const struct mk
 }
 
 /* 802.1X 9.4.2: only an echo of a recent MN proves that an MKPDU is no replay. */
-static const uint64_t *echo_sent_ms(const struct session *session,
+static const uint64_t *echo_sent_ms(const struct session *session, const struct mka_times *times,
 				    const struct mkpdu_peer_list *list, uint64_t now_ms)
 {
 	for (size_t i = 0; i < list->count; i++) {
@@ -40,16 +40,16 @@ static const uint64_t *echo_sent_ms(const struct session *session,
 
 		if (mka_mi_equal(&list->peers[i].mi, &session->mi) && mn >= 1 &&
 		    mn <= session->mn && session->mn - mn < PARTICIPANT_RECENT_MNS &&
-		    now_ms - *sent_ms < MKA_LIFE_MS)
+		    now_ms - *sent_ms < times->life_ms)
 			return sent_ms;
 	}
 	return NULL;
 }
 
-bool participant_is_in(const struct participant *participant, const struct mkpdu_peer_list *list,
-		       uint64_t now_ms)
+bool participant_is_in(const struct participant *participant, const struct mka_settings *settings,
+		       const struct mkpdu_peer_list *list, uint64_t now_ms)
 {
-	return echo_sent_ms(&participant->session, list, now_ms);
+	return echo_sent_ms(&participant->session, &settings->times, list, now_ms);
 }
 
 static void remove_peer(struct session *session, struct peer *peer)
@@ -58,25 +58,29 @@ static void remove_peer(struct session *session, struct peer *peer)
 	memmove(peer, peer + 1, (session->peers + session->peer_count - peer) * sizeof(*peer));
 }
 
-/* Replayed MKPDUs make potential peers, so these give way. A live one never does. */
-static bool make_room(struct session *session)
+/* Replayed MKPDUs make potential peers, so these give way first. A member never does. */
+static bool gives_way_before(const struct peer *peer, const struct peer *other)
 {
-	struct peer *oldest = NULL;
+	if (!peer->live_order != !other->live_order)
+		return !peer->live_order;
+	return peer->expires_ms < other->expires_ms;
+}
 
-	if (session->peer_count < MKA_MAX_PEERS)
-		return true;
-	for (struct peer *peer = session->peers; peer < session->peers + MKA_MAX_PEERS; peer++)
-		if (!peer->live_order && (!oldest || peer->expires_ms < oldest->expires_ms))
-			oldest = peer;
-	if (oldest)
-		remove_peer(session, oldest);
-	return oldest;
+static void make_room(struct session *session)
+{
+	struct peer *least = NULL;
+
+	if (session->peer_count < MKA_MAX_HEARD)
+		return;
+	for (struct peer *peer = session->peers; peer < session->peers + MKA_MAX_HEARD; peer++)
+		if (!peer->member && (!least || gives_way_before(peer, least)))
+			least = peer;
+	remove_peer(session, least);
 }
 
 static struct peer *add_peer(struct session *session, const struct mkpdu *mkpdu)
 {
-	if (!make_room(session))
-		return NULL;
+	make_room(session);
 
 	struct peer *peer = &session->peers[session->peer_count++];
 
@@ -87,74 +91,48 @@ static struct peer *add_peer(struct session *session, const struct mkpdu *mkpdu)
 	return peer;
 }
 
-/* A peer that has restarted is live under two MIs for a while. The later one speaks for it. */
-static bool is_superseded(const struct participant *participant, const struct peer *peer)
+static void copy_claims(struct peer *peer, const struct session *session,
+			const struct mka_settings *settings, const struct mkpdu *mkpdu)
 {
-	for_each_peer(other, participant)
-		if (other->sci == peer->sci && other->live_order > peer->live_order)
-			return true;
-	return false;
-}
+	peer->priority = mkpdu->priority;
+	peer->offers_to_serve = mkpdu->key_server;
+	peer->use = mkpdu->use;
+	peer->extension = mkpdu->extension;
+	peer->version = mkpdu->version;
+	peer->capability = mkpdu->capability;
+	peer->counts_us = mkpdu_lists(&mkpdu->live, &session->mi);
+	peer->has_no_room = !peer->counts_us && mkpdu->live.count >= MKA_MAX_PEERS;
 
-static void count_members(struct participant *participant, uint64_t own_sci)
-{
-	struct session *session = &participant->session;
-
-	session->member_count = 0;
-	session->duplicate_sci = false;
-	for (size_t i = 0; i < session->peer_count; i++) {
-		struct peer *peer = &session->peers[i];
-		bool member = peer->live_order && peer->sci != own_sci &&
-			      !is_superseded(participant, peer);
-
-		session->has_news |= member != peer->member;
-		peer->member = member;
-		session->member_count += member;
-		session->duplicate_sci |= peer->live_order && peer->sci == own_sci;
-	}
-}
-
-int compare_claims(uint8_t priority, uint64_t sci, uint8_t other_priority, uint64_t other_sci)
-{
-	if (priority != other_priority)
-		return priority - other_priority;
-	return (sci > other_sci) - (sci < other_sci);
-}
-
-/* 802.1X 9.5: the lowest priority number wins, and then the lowest SCI. */
-static void elect(struct participant *participant, const struct mka_settings *settings)
-{
-	struct session *session = &participant->session;
-	const struct peer *best = NULL;
-
-	for_each_member(peer, participant)
-		if (peer->offers_to_serve &&
-		    (!best ||
-		     compare_claims(peer->priority, peer->sci, best->priority, best->sci) < 0))
-			best = peer;
-
-	bool serves = settings->priority != MKA_NEVER_SERVES &&
-		      (!best || compare_claims(settings->priority, settings->sci, best->priority,
-					       best->sci) < 0);
-
-	session->has_news |= serves != session->serves;
-	session->serves = serves;
-	session->server = serves ? NULL : best;
+	/* A peer may announce its suites in only some of its MKPDUs. */
+	if (mkpdu->suites.count == 0)
+		return;
+	peer->announces = true;
+	peer->announces_our_suite = false;
+	for (size_t i = 0; i < mkpdu->suites.count; i++)
+		peer->announces_our_suite |= mkpdu->suites.ids[i] == settings->suite->id;
 }
 
 /* @return Whether the MKPDU proves its sender live. */
-static bool update_liveness(struct participant *participant, struct peer *peer, uint64_t now_ms,
-			    const struct mkpdu *mkpdu)
+static bool update_liveness(struct participant *participant, const struct mka_settings *settings,
+			    struct peer *peer, uint64_t now_ms, const struct mkpdu *mkpdu)
 {
 	struct session *session = &participant->session;
-	const uint64_t *sent_ms = echo_sent_ms(session, &mkpdu->live, now_ms);
+	const struct mka_times *times = &settings->times;
+	const uint64_t *sent_ms = echo_sent_ms(session, times, &mkpdu->live, now_ms);
 
 	if (!sent_ms)
-		sent_ms = echo_sent_ms(session, &mkpdu->potential, now_ms);
+		sent_ms = echo_sent_ms(session, times, &mkpdu->potential, now_ms);
+
+	/* A farewell needs no echo: however late it comes, that MI has gone for good. */
+	if (mkpdu->extension.leaving) {
+		peer->left = true;
+		peer->live_order = 0;
+		sent_ms = NULL;
+	}
 
 	/* A CAK that is no longer valid keeps the peers that it has, and admits nobody. */
 	if (!peer->live_order && (!sent_ms || participant->grace_end_ms)) {
-		peer->expires_ms = now_ms + MKA_LIFE_MS;
+		peer->expires_ms = now_ms + times->life_ms;
 		return false;
 	}
 	if (!sent_ms)
@@ -163,13 +141,9 @@ static bool update_liveness(struct participant *participant, struct peer *peer, 
 		peer->live_order = ++session->last_live_order;
 
 	/* 802.1X 9.4.3: a peer that no longer hears us expires too, however much it sends. */
-	uint64_t heard_us_ms = *sent_ms + MKA_HELLO_MS;
-
-	peer->expires_ms = (heard_us_ms < now_ms ? heard_us_ms : now_ms) + MKA_LIFE_MS;
-	peer->priority = mkpdu->priority;
-	peer->offers_to_serve = mkpdu->key_server;
-	peer->use = mkpdu->use;
+	peer->expires_ms = MIN(*sent_ms + times->hello_ms, now_ms) + times->life_ms;
 	peer->echoed_ms = *sent_ms;
+	copy_claims(peer, session, settings, mkpdu);
 	return true;
 }
 
@@ -238,6 +212,18 @@ bool participant_finds_fresh(const struct participant *participant, const struct
 	return key_number >= server->fresh_from;
 }
 
+static void note_slow_hello(struct participant *participant, const struct mka_times *times,
+			    uint64_t now_ms, const struct mkpdu *mkpdu)
+{
+	if (!mka_mi_equal(&participant->lapsed.mi, &mkpdu->mi))
+		return;
+	if (mkpdu->mn == participant->lapsed.mn + 1) {
+		participant->slow_sci = mkpdu->sci;
+		participant->slow_until_ms = now_ms + 5 * times->life_ms;
+	}
+	participant->lapsed = (struct mkpdu_peer){0};
+}
+
 enum mka_counter participant_hear(struct participant *participant,
 				  const struct mka_settings *settings, uint64_t now_ms,
 				  const struct mkpdu *mkpdu, const struct peer **proven)
@@ -252,25 +238,25 @@ enum mka_counter participant_hear(struct participant *participant,
 			participant_stop(participant);
 		return MKA_MKPDUS_REPLAYED;
 	}
-	if (known && (mkpdu->mn <= known->mn || mkpdu->sci != known->sci))
+	if (known && (mkpdu->mn <= known->mn || mkpdu->sci != known->sci || known->left))
 		return MKA_MKPDUS_REPLAYED;
 
 	struct peer *peer =
 		known ? &session->peers[known - session->peers] : add_peer(session, mkpdu);
 
-	if (!peer)
-		return MKA_MKPDUS_NO_ROOM;
 	note_fresh_saks(session, peer, mkpdu);
 	note_missed_saks(participant, mkpdu);
+	note_slow_hello(participant, &settings->times, now_ms, mkpdu);
 	peer->mn = mkpdu->mn;
+	peer->heard_ms = now_ms;
 	session->has_news |= ++peer->unanswered >= INSISTENT_MKPDUS;
 	if (!peer->live_order)
 		peer->priority = mkpdu->priority;
-	if (update_liveness(participant, peer, now_ms, mkpdu))
+	if (update_liveness(participant, settings, peer, now_ms, mkpdu))
 		*proven = peer;
-	count_members(participant, settings->sci);
-	elect(participant, settings);
-	return MKA_MKPDUS_ACCEPTED;
+	group_review(participant, settings);
+	return session->turned_away && peer->live_order && !peer->member ? MKA_MKPDUS_NO_ROOM
+									 : MKA_MKPDUS_ACCEPTED;
 }
 
 void participant_review(struct participant *participant, const struct mka_settings *settings,
@@ -279,11 +265,16 @@ void participant_review(struct participant *participant, const struct mka_settin
 	struct session *session = &participant->session;
 	bool had_members = session->member_count;
 
-	for (size_t i = session->peer_count; i-- > 0;)
-		if (now_ms >= session->peers[i].expires_ms)
-			remove_peer(session, &session->peers[i]);
-	count_members(participant, settings->sci);
-	elect(participant, settings);
+	for (size_t i = session->peer_count; i-- > 0;) {
+		struct peer *peer = &session->peers[i];
+
+		if (now_ms < peer->expires_ms)
+			continue;
+		if (peer->member && now_ms - peer->heard_ms >= settings->times.life_ms)
+			participant->lapsed = (struct mkpdu_peer){peer->mi, peer->mn};
+		remove_peer(session, peer);
+	}
+	group_review(participant, settings);
 
 	/* A server that never missed us would see no cause for a new SAK, but for a new MI. */
 	if (had_members && !session->member_count)

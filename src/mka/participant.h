@@ -9,7 +9,7 @@ enum {
 	PARTICIPANT_BURST = 16,
 	PARTICIPANT_INTERVAL_MS = 100,
 
-	PARTICIPANT_RECENT_MNS = 128, /**< More than that limit lets out in a life time. */
+	PARTICIPANT_RECENT_MNS = 128, /**< More than that limit lets out in MKA_LIFE_MS. */
 	PARTICIPANT_SERVERS_REMEMBERED = 32,
 };
 
@@ -21,10 +21,21 @@ struct peer {
 	uint8_t priority;
 	bool offers_to_serve;
 	uint64_t live_order; /**< 0 while potential; greater for those that became live later. */
-	bool member; /**< Live, and the last to become so with its SCI, which is not ours. */
+	bool member;         /**< Live, and in our group; see group.c. */
+	bool left; /**< It has said so. The entry stays a while, to refuse its earlier MKPDUs. */
+	uint64_t heard_ms;
 	uint64_t expires_ms;
-	struct mkpdu_sak_use use; /**< From its last MKPDU that proved it live. */
-	uint64_t echoed_ms;       /**< When we sent the MN that it echoed then. */
+
+	/* From its last MKPDU that proved it live: */
+	struct mkpdu_sak_use use;
+	struct mkpdu_extension extension;
+	uint64_t echoed_ms; /**< When we sent the MN that it echoed. */
+	uint8_t version;
+	uint8_t capability;
+	bool announces;           /**< Its suites, */
+	bool announces_our_suite; /**< and ours is one. */
+	bool counts_us;           /**< We are in its live list. */
+	bool has_no_room;         /**< We are not, and that list is full. */
 
 	/* It had not sent with its own SAKs from these numbers on: */
 	uint64_t unsent_from; /**< by its last MKPDU; */
@@ -41,12 +52,15 @@ struct session {
 	size_t servers_met;
 
 	size_t peer_count;
-	struct peer peers[MKA_MAX_PEERS]; /**< In descending order of SCI, as SSCIs are. */
+	struct peer peers[MKA_MAX_HEARD]; /**< In descending order of SCI, as SSCIs are. */
 	uint64_t last_live_order;
 	size_t member_count;
 	bool duplicate_sci;
-	bool serves;               /**< No member has a better claim. */
-	const struct peer *server; /**< The member that has, if any. */
+	bool looped;                    /**< Another link of this daemon is live. */
+	bool shut_out;                  /**< Most members have no room for us. */
+	const struct peer *turned_away; /**< One that we have no room for, if any. */
+	bool serves;                    /**< No member has a better claim. */
+	const struct peer *server;      /**< The member that has, if any. */
 };
 
 /** Lives in locked memory. */
@@ -58,6 +72,8 @@ struct participant {
 	int64_t start;
 	int64_t end;
 	bool fallback;
+	uint64_t derived;      /**< 0 if pre-shared; otherwise greater for each later one. */
+	bool authenticator;    /**< We were, if it is derived. */
 	bool removed;          /**< From the configuration. */
 	uint64_t grace_end_ms; /**< Not 0 while it runs on without being valid. */
 	uint64_t credit_ms;    /**< For the rate limit: when all its MKPDUs are paid for. */
@@ -70,6 +86,13 @@ struct participant {
 	struct mka_ki missed[PARTICIPANT_SERVERS_REMEMBERED];
 	size_t missed_count;
 
+	/* The last member that expired in silence. If no MKPDU was lost, its hellos are too slow.
+	 */
+	struct mkpdu_peer lapsed;
+	uint64_t slow_sci;
+	uint64_t slow_until_ms;
+
+	uint64_t rest_until_ms; /**< It does not start before this. */
 	bool running;
 	struct session session;
 };
@@ -104,8 +127,8 @@ void participant_sent(struct participant *participant, uint64_t now_ms);
 const struct peer *participant_find(const struct participant *participant, const struct mka_mi *mi);
 
 /** Whether @p list has our MI, with an MN sent within the life time. */
-bool participant_is_in(const struct participant *participant, const struct mkpdu_peer_list *list,
-		       uint64_t now_ms);
+bool participant_is_in(const struct participant *participant, const struct mka_settings *settings,
+		       const struct mkpdu_peer_list *list, uint64_t now_ms);
 
 /** Whether we cannot have sent with this SAK of @p server before a restart. */
 bool participant_finds_fresh(const struct participant *participant, const struct peer *server,
@@ -117,10 +140,22 @@ bool participant_finds_fresh(const struct participant *participant, const struct
  */
 bool participant_take_once(struct participant *participant, const struct mka_ki *ki);
 
-/** Negative if the first has the better claim to be key server, and 0 if they are equal. */
-int compare_claims(uint8_t priority, uint64_t sci, uint8_t other_priority, uint64_t other_sci);
-
 /** What @p peer last said of a SAK that it receives or transmits with, or NULL. */
 const struct mkpdu_key_use *peer_use_of(const struct peer *peer, const struct mka_ki *ki);
+
+/* group.c: which live peers are members, and who serves. */
+
+/** Call it whenever a peer has come, gone or changed. */
+void group_review(struct participant *participant, const struct mka_settings *settings);
+
+/** Whether @p peer has our SCI, or is another link of this daemon. */
+bool peer_is_our_twin(const struct peer *peer, const struct mka_settings *settings);
+
+/** The priority that we announce under this CAK. */
+uint8_t participant_priority(const struct participant *participant,
+			     const struct mka_settings *settings);
+
+/** Negative if the first has the better claim to be key server, and 0 if they are equal. */
+int compare_claims(uint8_t priority, uint64_t sci, uint8_t other_priority, uint64_t other_sci);
 
 #endif

@@ -65,7 +65,7 @@ void saks_install(struct mka *mka, const struct participant *cak, const struct m
 	installed->server_sci = server_sci;
 	installed->receives = server_sci == mka->settings.sci;
 	installed->installed_ms = mka->now_ms;
-	installed->expires_ms = mka->now_ms + MKA_LIFE_MS;
+	installed->expires_ms = mka->now_ms + mka->settings.times.life_ms;
 	installed->deadline_ms = NEVER;
 	installed->cak = cak;
 	mka->latest = installed;
@@ -73,16 +73,15 @@ void saks_install(struct mka *mka, const struct participant *cak, const struct m
 		installed->holders[i].delay_protect = mka->settings.delay_protect;
 	deadline_follow_members(mka, installed);
 	for_each_member(peer, cak)
-		saks_hear(mka, peer);
+		saks_hear(mka, cak, peer);
 }
 
-/* @return Its place among the senders, or -1. */
-static int index_by_sci(const struct mka_sak *sak, uint64_t sci)
+const struct installed_sak *saks_find(const struct mka *mka, const struct mka_ki *ki)
 {
-	for (size_t i = 0; i < sak->sender_count; i++)
-		if (sak->senders[i].sci_known && sak->senders[i].sci == sci)
-			return (int)i;
-	return -1;
+	for_each_sak(installed, mka)
+		if (mka_ki_equal(&installed->sak.ki, ki))
+			return installed;
+	return NULL;
 }
 
 static struct mka_sender *sender_by_mi(struct mka_sak *sak, const struct mka_mi *mi)
@@ -104,7 +103,7 @@ static bool knows_all_senders(const struct mka_sak *sak)
 /* The key server lists a SAK's holders by MI; each one's SCI comes from its own MKPDUs. */
 static void learn_sci(struct mka *mka, struct mka_sak *sak, const struct peer *peer)
 {
-	if (peer->sci == mka->settings.sci || index_by_sci(sak, peer->sci) >= 0)
+	if (peer->sci == mka->settings.sci || sender_index(sak, peer->sci) >= 0)
 		return;
 
 	struct mka_sender *sender = sender_by_mi(sak, &peer->mi);
@@ -127,24 +126,34 @@ static bool is_wanted(const struct mka *mka, const struct installed_sak *install
 {
 	const struct peer *server = mka->principal->session.server;
 
-	return use->transmits || installed == mka->transmitting ||
+	return (use && use->transmits) || installed == mka->transmitting ||
 	       installed->server_sci == (server ? server->sci : mka->settings.sci);
 }
 
-void saks_hear(struct mka *mka, const struct peer *peer)
+bool saks_allow_more_time(const struct mka *mka, const struct installed_sak *installed,
+			  size_t index, const struct peer *peer)
+{
+	return !peer->extension.present && installed == mka->latest &&
+	       mka_mi_equal(&installed->sak.senders[index].mi, &peer->mi) &&
+	       !installed->holders[index].confirmed &&
+	       mka->now_ms - installed->installed_ms < MKA_PROGRAMMING_MS;
+}
+
+void saks_hear(struct mka *mka, const struct participant *cak, const struct peer *peer)
 {
 	for_each_sak(installed, mka) {
 		const struct mkpdu_key_use *use = peer_use_of(peer, &installed->sak.ki);
 		int index;
 
 		learn_sci(mka, &installed->sak, peer);
-		index = index_by_sci(&installed->sak, peer->sci);
+		index = sender_index(&installed->sak, peer->sci);
 		if (index < 0)
 			continue;
 		delay_hear(mka, installed, index, peer);
-		if (!use)
+		belief_hear(mka, installed, index, cak, peer);
+		if (!use && !saks_allow_more_time(mka, installed, index, peer))
 			continue;
-		installed->holders[index].confirmed = true;
+		installed->holders[index].confirmed |= use != NULL;
 		if (installed->expires_ms < peer->expires_ms && is_wanted(mka, installed, use))
 			installed->expires_ms = peer->expires_ms;
 	}
@@ -190,10 +199,11 @@ static struct uptake uptake_of(const struct participant *principal,
 /* A server that has just joined may know only some of us. It gets a hello to meet the rest. */
 static bool would_cut_off_a_member(const struct mka *mka, const struct installed_sak *installed)
 {
-	if (!mka->transmitting || mka->now_ms - installed->installed_ms >= MKA_HELLO_MS)
+	if (!mka->transmitting ||
+	    mka->now_ms - installed->installed_ms >= mka->settings.times.hello_ms)
 		return false;
 	for_each_member(peer, mka->principal)
-		if (index_by_sci(&installed->sak, peer->sci) < 0 &&
+		if (sender_index(&installed->sak, peer->sci) < 0 &&
 		    peer_use_of(peer, &mka->transmitting->sak.ki))
 			return true;
 	return false;
@@ -214,7 +224,7 @@ static bool may_transmit(const struct mka *mka, const struct installed_sak *inst
 	if (!session->serves || installed != mka->latest || !uptake.receiving)
 		return false;
 	return uptake.receiving == session->member_count || nothing_to_lose ||
-	       mka->now_ms - installed->installed_ms >= MKA_LIFE_MS;
+	       mka->now_ms - installed->installed_ms >= mka->settings.times.life_ms;
 }
 
 static void move_transmission(struct mka *mka)
@@ -223,8 +233,9 @@ static void move_transmission(struct mka *mka)
 		if ((mka->transmitting && installed->sak.serial <= mka->transmitting->sak.serial) ||
 		    !may_transmit(mka, installed))
 			continue;
+		belief_carry_over(mka, installed);
 		mka->transmitting = installed;
-		installed->retire_ms = mka->now_ms + MKA_LIFE_MS + MKA_RETIRE_MS;
+		installed->retire_ms = mka->now_ms + mka->settings.times.life_ms + MKA_RETIRE_MS;
 		announce(mka);
 	}
 }
@@ -250,8 +261,9 @@ static void prepare_reception(struct mka *mka, struct installed_sak *installed)
 	for_each_participant(participant, mka)
 		for_each_peer(peer, participant)
 			learn_sci(mka, &installed->sak, peer);
-	installed->receives = knows_all_senders(&installed->sak) ||
-			      mka->now_ms - installed->installed_ms >= 2 * MKA_HELLO_MS;
+	installed->receives =
+		knows_all_senders(&installed->sak) ||
+		mka->now_ms - installed->installed_ms >= 2 * mka->settings.times.hello_ms;
 	if (installed->receives)
 		announce(mka);
 }
@@ -261,7 +273,7 @@ void saks_advance(struct mka *mka)
 	bool muted = false;
 
 	for_each_participant(participant, mka)
-		muted |= participant->session.duplicate_sci;
+		muted |= participant->session.duplicate_sci || participant->session.looped;
 	mka->generation += muted != mka->muted;
 	mka->muted = muted;
 

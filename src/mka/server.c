@@ -38,12 +38,13 @@ static bool a_member_lost_latest(const struct mka *mka)
 	return false;
 }
 
-static bool a_member_nears_exhaustion(const struct mka *mka)
+static bool a_member_wants_another(const struct mka *mka)
 {
 	for_each_member(peer, mka->principal) {
 		const struct mkpdu_key_use *use = peer_use_of(peer, &mka->latest->sak.ki);
 
-		if (use && use->lowest_pn >= kay_pending_exhaustion(mka))
+		if (peer->extension.replace == mka->latest->sak.ki.number ||
+		    (use && use->lowest_pn >= kay_pending_exhaustion(mka)))
 			return true;
 	}
 	return false;
@@ -56,7 +57,7 @@ static bool needs_sak(const struct mka *mka)
 	if (!mka->latest || !latest_is_for_these_members(mka) || a_member_lost_latest(mka))
 		return true;
 	/* Peers that hold only two SAKs would lose frames if one rollover overtook another. */
-	return mka->latest->settled && (saks_want_rekey(mka) || a_member_nears_exhaustion(mka));
+	return mka->latest->settled && (saks_want_rekey(mka) || a_member_wants_another(mka));
 }
 
 /* How much would be at risk if an AN were given to a new SAK. */

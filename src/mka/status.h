@@ -19,7 +19,20 @@ enum mka_state {
 	MKA_AWAITING_KEY,
 	MKA_KEY_NOT_ACCEPTED, /**< We serve, and no member has installed our SAK. */
 	MKA_PN_EXHAUSTED,
+	MKA_GROUP_FULL,
+	MKA_LOOPED,       /**< Another link of this daemon is live under our CAK. */
+	MKA_KEY_UNUSABLE, /**< We send, and every peer has an obstacle. */
+	MKA_UNCONFIRMED,  /**< Likewise, but it is only MKA_OBSTACLE_UNPROVEN. */
 	MKA_STATE_COUNT,
+};
+
+/** Why a peer that reports our SAK as installed is not believed. */
+enum mka_obstacle {
+	MKA_OBSTACLE_NONE,
+	MKA_OBSTACLE_CAPABILITY, /**< It advertises less than our confidentiality needs. */
+	MKA_OBSTACLE_SUITE,      /**< It announces its suites, and ours is not among them. */
+	MKA_OBSTACLE_FRAMES,     /**< Its frames fail under the SAK, and none has ever verified. */
+	MKA_OBSTACLE_UNPROVEN,   /**< Its MKA is older than our suite, and it has sent no frame. */
 };
 
 /** Each frame received lands in exactly one of those from MKA_MKPDUS_ACCEPTED to _NO_ROOM. */
@@ -44,9 +57,16 @@ struct mka_status {
 	uint64_t offered_suite;     /**< For the mismatches; 0 if the server wants no MACsec. */
 	enum mka_confidentiality offered_confidentiality;
 
-	bool rekey_overdue; /**< A new SAK has been due for MKA_REKEY_PATIENCE_MS. */
+	struct mka_times times;
+	bool rekey_overdue; /**< A new SAK has been due for mka_rekey_patience_ms(). */
 	bool has_late_peer; /**< Delay protection refuses all frames of a live peer, */
 	uint64_t late_sci;  /**< such as this. */
+	bool has_slow_peer; /**< One has lately expired between two of its hellos. */
+	uint64_t slow_sci;
+	bool turns_away; /**< The group is full, and another wants to join. */
+	uint64_t turned_away_sci;
+	enum mka_obstacle obstacle; /**< Of some peer. */
+	uint64_t obstacle_sci;
 
 	/* Of the CAK under which SAKs are agreed. ckn.length is 0 until one has a live peer. */
 	struct mka_ckn ckn;
@@ -79,10 +99,18 @@ struct mka_cak_status {
 		struct mka_mi mi;
 		uint8_t priority;
 		bool live;
-	} peers[MKA_MAX_PEERS];
+	} peers[MKA_MAX_HEARD];
 };
 
 void mka_status(const struct mka *mka, struct mka_status *status);
+
+struct mka_cak_use {
+	bool has_member;
+	bool transmits; /**< With a SAK that was agreed under it. */
+};
+
+/** How far a CAK from mka_add_derived() has come. */
+struct mka_cak_use mka_derived_use(const struct mka *mka, const struct mka_ckn *ckn);
 
 /** Counts through the CAKs, in the order of the chain. @return false past the last. */
 bool mka_cak_status(const struct mka *mka, size_t index, struct mka_cak_status *status);

@@ -6,9 +6,10 @@
 #include "src/common/fingerprint.h"
 #include "src/common/shared.h"
 #include "src/journal/journal.h"
-#include "src/link/agreement_log.h"
+#include "src/link/agreement_words.h"
 #include "src/link/static_keys.h"
-#include "src/status/text.h"
+#include "src/status/agreement.h"
+#include "src/status/report.h"
 
 enum {
 	FEW_PNS = 1 << 24,
@@ -319,13 +320,6 @@ static const struct {
 	[SYMPTOM_SHARED_SAK] = {"key_shared", explain_shared_sak, NULL},
 };
 
-static json_t *report(json_t *list, const char *code, const char *text)
-{
-	json_t *diagnosis = json_pack("{ss so}", "code", code, "text", status_text(text));
-
-	return json_array_append_new(list, diagnosis) == 0 ? diagnosis : NULL;
-}
-
 static void report_symptom(json_t *list, const struct link *link, enum symptom symptom,
 			   uint64_t frames)
 {
@@ -335,8 +329,8 @@ static void report_symptom(json_t *list, const struct link *link, enum symptom s
 	if (frames == 0 || (explain && !explain(link, &words)))
 		return;
 
-	json_t *diagnosis = report(list, diagnoses[symptom].code,
-				   explain ? words.text : diagnoses[symptom].text);
+	json_t *diagnosis = report_add(list, diagnoses[symptom].code,
+				       explain ? words.text : diagnoses[symptom].text);
 
 	json_object_set_new(diagnosis, "frames", json_integer((json_int_t)frames));
 }
@@ -371,33 +365,15 @@ static void report_listed_keys(json_t *list, const struct link *link,
 		    "and "
 		    "new keys",
 		    params->an, fingerprint_text(params->key, config->secy.suite->key_bytes).text);
-		report(list, "key_shared", words.text);
+		report_add(list, "key_shared", words.text);
 		break;
 	}
 	if (left > 0 &&
 	    (left < FEW_PNS || symptoms_seconds_for(symptoms, left) < LITTLE_TIME_SECONDS))
-		report(list, "pn_running_out",
-		       "the transmit SAs will soon have used every PN, and the link will stop; add "
-		       "a new key at both ends, and reload");
-}
-
-static void report_agreement(json_t *list, const struct mka *mka)
-{
-	struct mka_status status;
-	struct fault words;
-
-	mka_status(mka, &status);
-	if (status.rekey_overdue &&
-	    say(&words,
-		"a new key has been due for over %d s; check that a key server is live, that every "
-		"member has a valid CAK in common, and that MKPDUs cross both ways",
-		MKA_REKEY_PATIENCE_MS / 1000))
-		report(list, "rekey_overdue", words.text);
-	if (status.has_late_peer && say(&words,
-					"delay protection refuses all frames from %s, whose MKPDUs "
-					"are late or lost; it needs a round trip under 0.8 s",
-					sci_text(status.late_sci).text))
-		report(list, "peer_delayed", words.text);
+		report_add(list, "pn_running_out",
+			   "the transmit SAs will soon have used every PN, and the link will stop; "
+			   "add "
+			   "a new key at both ends, and reload");
 }
 
 json_t *diagnosis_of_link(const struct link *link, const struct symptoms *symptoms)
@@ -409,17 +385,18 @@ json_t *diagnosis_of_link(const struct link *link, const struct symptoms *sympto
 	json_t *list = json_array();
 	struct fault words;
 
-	if (mka && link_port_status(setup->secure_port).carrier && agreement_reason(mka, &words))
-		report(list, "no_agreement", words.text);
+	if (mka && link_port_status(setup->secure_port).carrier &&
+	    agreement_reason(setup->keys, &words))
+		report_add(list, "no_agreement", words.text);
 	else if (link->trouble && say(&words, "the link is down: %s", link->trouble))
-		report(list, "link_down", words.text);
+		report_add(list, "link_down", words.text);
 	if (!clear_port.carrier && !clear_port.held_down &&
 	    say(&words, "the clear port, %s, has no carrier", setup->clear_port->name))
-		report(list, "clear_port_down", words.text);
+		report_add(list, "clear_port_down", words.text);
 	if (exposure && say(&words, "the link is unprotected: %s", exposure))
-		report(list, "unprotected", words.text);
+		report_add(list, "unprotected", words.text);
 	if (mka)
-		report_agreement(list, mka);
+		diagnose_agreement(list, setup->keys);
 	if (setup->config->tx.sa_count > 0)
 		report_listed_keys(list, link, symptoms);
 	for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
@@ -435,17 +412,17 @@ json_t *diagnosis_of_site(const struct site *site)
 	struct fault fault;
 
 	if (journal && !journal_healthy(journal, &fault))
-		report(list, "journal_failing", fault.text);
+		report_add(list, "journal_failing", fault.text);
 	if (site->keys_unlocked)
-		report(list, "keys_unlocked",
-		       "keys could not be locked in memory, and may be swapped to disk; raise "
-		       "`ulimit -l`, and restart");
+		report_add(list, "keys_unlocked",
+			   "keys could not be locked in memory, and may be swapped to disk; raise "
+			   "`ulimit -l`, and restart");
 	if (health == DATAPLANE_WORKER_STALLED)
-		report(list, "worker_stalled",
-		       "a worker is not running; check that nothing else is using its CPU");
+		report_add(list, "worker_stalled",
+			   "a worker is not running; check that nothing else is using its CPU");
 	if (health == DATAPLANE_PORT_STALLED)
-		report(list, "port_stalled",
-		       "frames wait at a port, and none of them moves; if this lasts, restart "
-		       "macsecd");
+		report_add(list, "port_stalled",
+			   "frames wait at a port, and none of them moves; if this lasts, restart "
+			   "macsecd");
 	return list;
 }

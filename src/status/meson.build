@@ -2,7 +2,7 @@ status_needs = [link_dep, jansson, libevent]
 status_dep = declare_dependency(
   link_with: static_library(
     'status',
-    'counters.c', 'diagnosis.c', 'metrics.c', 'mka.c', 'status.c', 'text.c',
+    'agreement.c', 'counters.c', 'diagnosis.c', 'metrics.c', 'mka.c', 'status.c', 'text.c', 'tls.c',
     dependencies: status_needs,
   ),
   dependencies: status_needs,

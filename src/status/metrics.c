@@ -224,6 +224,51 @@ static void write_mka_state(struct sample *sample)
 	}
 }
 
+static json_t *tls_of(const struct sample *sample)
+{
+	return json_object_get(json_object_get(sample->item, "mka"), "tls");
+}
+
+static void write_tls_info(struct sample *sample)
+{
+	static const char *const keys[] = {"peer_name", "role", "version", "group"};
+
+	if (!field_flag(tls_of(sample), "authenticated"))
+		return;
+	begin(sample);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		label(sample, keys[i], field_text(tls_of(sample), keys[i]));
+	end(sample, json_true());
+}
+
+static void write_tls_expiries(struct sample *sample)
+{
+	const char *certificate;
+	const json_t *time;
+
+	json_object_foreach(json_object_get(tls_of(sample), "expires"), certificate, time) {
+		begin(sample);
+		label(sample, "certificate", certificate);
+		end(sample, time);
+	}
+}
+
+static void write_tls_failure(struct sample *sample)
+{
+	const json_t *failure = json_object_get(tls_of(sample), "failure");
+
+	if (json_is_object(failure)) {
+		begin(sample);
+		label(sample, "code", field_text(failure, "code"));
+		end(sample, json_true());
+	}
+}
+
+static void write_tls_counters(struct sample *sample)
+{
+	write_counters_of(sample, tls_of(sample), NULL);
+}
+
 static const struct metric metrics[] = {
 	{"build_info", NULL, write_version, NULL, "The version that is running."},
 	{"uptime_seconds", NULL, write_field, "uptime_seconds", "Time since the start."},
@@ -254,6 +299,13 @@ static const struct metric metrics[] = {
 	{"mka_key_server", "links", write_mka_field, "is_key_server", "Whether this end is it."},
 	{"mka_key_number", "links", write_mka_field, "key_number", "Of the SAK that sends."},
 	{"mka_events_total", "links", write_mka_counters, "", "MKPDUs and SAKs."},
+
+	{"tls_info", "links", write_tls_info, NULL,
+	 "The peer that has been authenticated, and how."},
+	{"tls_expiry_timestamp_seconds", "links", write_tls_expiries, NULL,
+	 "When our certificate, the peer's, the CA or the CRL expires."},
+	{"tls_failure", "links", write_tls_failure, NULL, "Why the last handshake failed."},
+	{"tls_events_total", "links", write_tls_counters, "", "EAP frames and handshakes."},
 
 	{"port_carrier", "ports", write_field, "carrier", "Whether the port has a carrier."},
 	{"port_rx_frames_total", "ports", write_field, "rx_frames", "Frames received."},

@@ -1,6 +1,8 @@
 #include "src/status/mka.h"
 
-#include "src/link/agreement_log.h"
+#include "src/link/agreement_words.h"
+#include "src/status/text.h"
+#include "src/status/tls.h"
 
 static const char *const counter_names[MKA_COUNTER_COUNT] = {
 	[MKA_MKPDUS_SENT] = "mkpdus_sent",
@@ -53,11 +55,12 @@ static void add_caks(const struct mka *mka, json_t *document)
 
 static void set_text(json_t *document, const char *name, bool known, const char *text)
 {
-	json_object_set_new(document, name, known ? json_string(text) : json_null());
+	json_object_set_new(document, name, known ? status_text(text) : json_null());
 }
 
-json_t *status_of_mka(const struct mka *mka)
+json_t *status_of_mka(const struct key_source *keys)
 {
+	const struct mka *mka = keys->mka;
 	const struct mka_sak *sak = mka_transmit_sak(mka);
 	json_t *document = json_object(), *counters = json_object();
 	struct mka_status status;
@@ -65,8 +68,8 @@ json_t *status_of_mka(const struct mka *mka)
 
 	mka_status(mka, &status);
 	json_object_set_new(document, "secure", json_boolean(status.state == MKA_SECURE));
-	set_text(document, "state", true, agreement_state_name(status.state));
-	set_text(document, "reason", agreement_reason(mka, &reason), reason.text);
+	set_text(document, "state", true, agreement_state_name(keys));
+	set_text(document, "reason", agreement_reason(keys, &reason), reason.text);
 	set_text(document, "ckn", status.live_peers, ckn_text(&status.ckn).text);
 	set_text(document, "member_id", status.live_peers, mi_text(&status.mi).text);
 	set_text(document, "key_server", status.has_key_server,
@@ -81,5 +84,7 @@ json_t *status_of_mka(const struct mka *mka)
 		json_object_set_new(counters, counter_names[i],
 				    json_integer((json_int_t)status.counters[i]));
 	json_object_set_new(document, "counters", counters);
+	if (keys->eap)
+		json_object_set_new(document, "tls", status_of_tls(keys->eap));
 	return document;
 }

@@ -4,9 +4,9 @@
 
 #include <jansson.h>
 
-#include "src/mka/status.h"
+#include "src/link/key_source.h"
 
-/** A new reference. */
-json_t *status_of_mka(const struct mka *mka);
+/** A new reference, for a source that agrees its keys. */
+json_t *status_of_mka(const struct key_source *keys);
 
 #endif

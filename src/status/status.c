@@ -208,7 +208,7 @@ static json_t *describe_link(const struct link *link)
 	json_object_set_new(object, "tx", describe_tx(link, &symptoms));
 	describe_rx(object, link);
 	if (setup->keys->mka)
-		json_object_set_new(object, "mka", status_of_mka(setup->keys->mka));
+		json_object_set_new(object, "mka", status_of_mka(setup->keys));
 	if (setup->config->tx.sa_count > 0)
 		set_time_left(object, &symptoms, diagnosis_pns_left(link));
 	json_object_set_new(object, "diagnoses", diagnosis_of_link(link, &symptoms));

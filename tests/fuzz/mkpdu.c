@@ -148,6 +148,9 @@ static void start(struct member *member, uint64_t sci, uint8_t options)
 		.confidentiality = MKA_OFFSET_0,
 		.sci = sci,
 		.delay_protect = options & 2,
+		.icv_indicator = options & 4,
+		.times = {MKA_HELLO_MS, MKA_LIFE_MS},
+		.gateway = sci,
 	};
 
 	*member = (struct member){.mka = mka_create(fill, keep, member)};

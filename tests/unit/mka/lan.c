@@ -49,7 +49,9 @@ static unsigned int content_of(const struct node *node, const struct mkpdu *mkpd
 
 	return (mkpdu->sak.present ? CONTENT_OFFER : CONTENT_NO_OFFER) |
 	       (latest->receives && !latest->transmits ? CONTENT_ROLLOVER : 0) |
-	       (latest->lowest_pn > node->settings.final_pn / 4 * 3 ? CONTENT_REQUEST : 0) |
+	       (mkpdu->extension.replace || latest->lowest_pn > node->settings.final_pn / 4 * 3
+			? CONTENT_REQUEST
+			: 0) |
 	       (mkpdu->potential.count ? CONTENT_STRANGER : 0) |
 	       (mkpdu->key_server ? CONTENT_SERVER : 0) |
 	       (mkpdu->ckn.bytes[0] != 1 ? CONTENT_NEW_CAK : 0);
@@ -113,6 +115,8 @@ struct lan *lan_create(uint64_t seed, size_t node_count, const char *suite)
 			.destination = {0x01, 0x80, 0xc2, 0, 0, 3},
 			.ethertype = 0x888e,
 			.priority = 16,
+			.times = {MKA_HELLO_MS, MKA_LIFE_MS},
+			.gateway = i + 1,
 		};
 		node->settings.final_pn = UINT64_MAX >> (64 - node->settings.suite->pn_bits);
 		node->caks[node->cak_count++] = lan_cak(1);
@@ -163,6 +167,8 @@ static void take_turn(struct node *node)
 		promises_see_new_sa(node, sak);
 		node->sas[sak->an] = (struct transmit_sa){.serial = sak->serial};
 	}
+	if (sak)
+		node->sas[sak->an].last_pn = MAX(node->sas[sak->an].last_pn, sak->skip_to_pn);
 	promises_check(node);
 	check_generation(node);
 	if (MIN(mka_receive_limit_ms(node->mka), mka_transmit_limit_ms(node->mka)) <=

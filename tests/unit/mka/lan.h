@@ -7,11 +7,12 @@
 #include "src/mka/status.h"
 
 enum {
-	LAN_MAX_NODES = 5,
+	LAN_MAX_NODES = 36,
 	LAN_MAX_CAKS = 4,
 	LAN_TICK_MS = 100,
 	LAN_EPOCH = 1800000000, /**< The Unix time at which a LAN begins. */
-	LAN_MAX_IN_FLIGHT = 512,
+	LAN_MAX_IN_FLIGHT = 8192,
+	LAN_REKEY_PATIENCE_MS = 14000,
 };
 
 /** What an attacker without the CAK can tell of an MKPDU. */
@@ -19,7 +20,7 @@ enum content {
 	CONTENT_OFFER = 1 << 0,
 	CONTENT_NO_OFFER = 1 << 1,
 	CONTENT_ROLLOVER = 1 << 2, /**< It reports a SAK that it does not send with yet. */
-	CONTENT_REQUEST = 1 << 3,  /**< It reports its PNs as nearly used up. */
+	CONTENT_REQUEST = 1 << 3,  /**< It asks for a SAK, or is nearly out of PNs. */
 	CONTENT_STRANGER = 1 << 4, /**< It lists a peer that is not live. */
 	CONTENT_SERVER = 1 << 5,
 	CONTENT_NEW_CAK = 1 << 6, /**< It is under any but lan_cak(1). */

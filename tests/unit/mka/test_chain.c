@@ -137,12 +137,12 @@ TEST(a_sak_without_a_successor_is_reported_overdue_and_ends_in_time)
 		struct node *spoke = &lan->nodes[1];
 
 		ways_to_lose_the_hub[i](lan);
-		lan_run(lan, MKA_REKEY_PATIENCE_MS - LAN_TICK_MS);
+		lan_run(lan, LAN_REKEY_PATIENCE_MS - LAN_TICK_MS);
 		assert_false(node_status(spoke).rekey_overdue);
 		lan_run(lan, MKA_LIFE_MS + 2 * LAN_TICK_MS);
 		assert_true(node_reaches(spoke, &lan->nodes[2]));
 		assert_true(node_status(spoke).rekey_overdue);
-		lan_run(lan, MKA_REVOCATION_MS - MKA_REKEY_PATIENCE_MS - MKA_LIFE_MS - LAN_TICK_MS);
+		lan_run(lan, MKA_REVOCATION_MS - LAN_REKEY_PATIENCE_MS - MKA_LIFE_MS - LAN_TICK_MS);
 		for (unsigned int an = 0; an < MACSEC_AN_COUNT; an++)
 			assert_null(mka_sak(spoke->mka, an));
 		assert_int_equal(node_status(spoke).state, MKA_NO_KEY_SERVER);
@@ -173,7 +173,7 @@ TEST(the_grace_can_be_cut_short_and_spares_a_sak_that_needs_none)
 		node_reload(spoke);
 		for (unsigned int an = 0; an < MACSEC_AN_COUNT; an++)
 			assert_null(mka_sak(spoke->mka, an));
-		lan_run(lan, MKA_REKEY_PATIENCE_MS);
+		lan_run(lan, LAN_REKEY_PATIENCE_MS);
 		assert_true(node_status(spoke).rekey_overdue);
 		lan_destroy(lan);
 	}
