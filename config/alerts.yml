@@ -40,7 +40,8 @@ groups:
       - alert: MacsecLinkFault
         expr: >
           macsecd_link_diagnosis{
-            code!~"link_down|no_agreement|pn_running_out|unprotected|key_shared|rekey_overdue"
+            code!~"link_down|no_agreement|pn_running_out|unprotected|key_shared|rekey_overdue",
+            code!="certificate_expiring"
           } == 1
         for: 2m
         labels: {severity: warning}

@@ -35,11 +35,7 @@ static void commit_links(struct plan *plan, bool those_that_wait, bool now)
 
 static void pause_links(struct plan *plan)
 {
-	for (size_t i = 0; i < plan->leaving_count; i++) {
-		pthread_mutex_lock(&plan->leaving[i]->lock);
-		link_leave(plan->leaving[i]);
-		pthread_mutex_unlock(&plan->leaving[i]->lock);
-	}
+	site_say_farewell(plan->leaving, plan->leaving_count);
 	for (size_t i = 0; i < plan->paused_count; i++) {
 		pthread_mutex_lock(&plan->paused[i]->lock);
 		link_pause(plan->paused[i], true);

@@ -103,8 +103,7 @@ static bool forward(struct daemon *daemon, struct fault *fault)
 	supervisor_stop(daemon->supervisor);
 	if (!ran)
 		return false;
-	for (size_t i = 0; i < site->link_count; i++)
-		link_leave(site->links[i]);
+	site_say_farewell(site->links, site->link_count);
 	dataplane_stop(site->services.dataplane);
 	for (size_t i = 0; i < site->port_count; i++)
 		port_refresh(site->ports[i]->port);

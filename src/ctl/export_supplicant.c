@@ -111,6 +111,9 @@ static void print_preface(const struct link_config *link)
 	if (!mka->tls && (mka->key_count > 1 || mka->keys[0].end != INT64_MAX))
 		print_warning(
 			"wpa_supplicant has no key chain, so this is the CAK that is valid now");
+	if (mka->tls && mka->tls->reauthenticate_after)
+		print_warning("wpa_supplicant 2.10 keeps its first CAK for good; with it, set "
+			      "reauthenticate_after = 0");
 	if (link->secy.suite->key_bytes == 32)
 		print_warning("gcm-aes-256 needs wpa_supplicant 2.11 or later");
 }

@@ -187,6 +187,9 @@ size_t dataplane_take_mkpdu(struct link_handle *link, uint8_t frame[DATAPLANE_MA
 bool dataplane_send_mkpdu(struct link_handle *link, const uint8_t *frame, size_t length,
 			  const struct udp_route *route);
 
+/** Whether MKPDUs, of any link, wait for a worker to send them on this link's secure port. */
+bool dataplane_has_mkpdus_to_send(const struct link_handle *link);
+
 /** An eventfd that becomes readable when an MKPDU arrives. */
 int dataplane_mkpdu_fd(const struct dataplane *dataplane);
 

@@ -268,6 +268,11 @@ bool dataplane_send_mkpdu(struct link_handle *link, const uint8_t *frame, size_t
 	return true;
 }
 
+bool dataplane_has_mkpdus_to_send(const struct link_handle *link)
+{
+	return egress_has_mkpdus(link->outbound.egress);
+}
+
 int dataplane_mkpdu_fd(const struct dataplane *dataplane)
 {
 	return dataplane->arrivals.event_fd;

@@ -163,8 +163,17 @@ static enum exchange_hearing hear_request(struct exchange *exchange,
 {
 	if (message->kind == EAP_FAILURE && message->id == exchange->id &&
 	    exchange->outcome == TLS_GOES_ON) {
-		eap_fail(failure, EAP_REFUSED,
-			 "the peer refuses us, and does not say why: see its log");
+		/* hostapd sends no alert, but it has seen nothing yet except what we offer. */
+		if (exchange->rounds == 0)
+			eap_fail(failure, EAP_VERSION_MISMATCH,
+				 "the peer refuses our first message, and does not say why: turn "
+				 "TLS "
+				 "1.3 on there, or set min_version = \"1.2\" and no "
+				 "require_post_quantum");
+		else
+			eap_fail(failure, EAP_REFUSED,
+				 "the peer refuses our certificate, and does not say why: see its "
+				 "log");
 		exchange_close(exchange);
 		return EXCHANGE_BROKE;
 	}

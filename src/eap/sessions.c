@@ -95,6 +95,20 @@ static void follow_agreement(struct session_record *record, const struct mka *mk
 		record->member_ms = now_ms;
 }
 
+static void explain_unused_cak(const struct sessions *sessions, struct eap_failure *failure)
+{
+	if (sessions_working(sessions))
+		eap_fail(
+			failure, EAP_CAK_UNUSED,
+			"the handshake succeeded, but the peer does not move to its CAK, as hostap "
+			"2.10 cannot: restart the peer, or set reauthenticate_after = 0");
+	else
+		eap_fail(failure, EAP_CAK_UNUSED,
+			 "the handshake succeeded, but the peer runs no MKA with its CAK: check "
+			 "that "
+			 "MACsec is on there, and cak_bytes, which is 16 for hostap and Cisco");
+}
+
 bool sessions_advance(struct sessions *sessions, struct mka *mka, uint64_t life_ms, uint64_t now_ms,
 		      int64_t unix_time, struct eap_failure *failure)
 {
@@ -110,11 +124,10 @@ bool sessions_advance(struct sessions *sessions, struct mka *mka, uint64_t life_
 		} else if (succeeded_by_later) {
 			end(sessions, mka, i, false);
 		} else if (now_ms - record->member_ms >= life_ms) {
-			if (!record->had_member)
-				well = eap_fail(failure, EAP_CAK_UNUSED,
-						"the handshake succeeded, but the peer runs no MKA "
-						"with its CAK: check that MACsec is on there, and "
-						"cak_bytes, which is 16 for hostap and Cisco");
+			if (!record->had_member) {
+				well = false;
+				explain_unused_cak(sessions, failure);
+			}
 			end(sessions, mka, i, false);
 		} else {
 			succeeded_by_later = record->transmits;

@@ -5,12 +5,17 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
+#include "src/common/bytes.h"
 #include "src/eap/eapol.h"
 #include "src/eap/verify.h"
 
 #define HYBRID_GROUP "X25519MLKEM768"
-/* TLS 1.2 also needs the curve of an ECDSA certificate in this list. */
-#define CLASSIC_GROUPS "X25519:P-256:P-384:P-521"
+/* For a peer without X25519. TLS 1.2 also needs the curve of an ECDSA certificate in the list. */
+#define NIST_GROUPS "P-256:P-384:P-521"
+
+enum {
+	GROUP_X25519 = 29 /* RFC 8446 4.2.7 */
+};
 
 struct tls {
 	SSL *ssl;
@@ -32,7 +37,26 @@ static const char *groups_of(const struct eap_policy *policy)
 {
 	if (policy->require_post_quantum)
 		return HYBRID_GROUP;
-	return eap_has_post_quantum() ? "*" HYBRID_GROUP "/*" CLASSIC_GROUPS : CLASSIC_GROUPS;
+	return eap_has_post_quantum() ? "*" HYBRID_GROUP "/*X25519/" NIST_GROUPS
+				      : "X25519:" NIST_GROUPS;
+}
+
+/* Before 3.5 there are no ranks: a server of TLS 1.3 takes whichever share the client sends. */
+static int insist_on_x25519(SSL *ssl, int *alert, void *unused)
+{
+	const uint8_t *list;
+	size_t bytes;
+
+	(void)unused;
+	if (eap_has_post_quantum() ||
+	    !SSL_client_hello_get0_ext(ssl, TLSEXT_TYPE_supported_versions, &list, &bytes) ||
+	    !SSL_client_hello_get0_ext(ssl, TLSEXT_TYPE_supported_groups, &list, &bytes))
+		return SSL_CLIENT_HELLO_SUCCESS;
+	*alert = SSL_AD_INTERNAL_ERROR;
+	for (size_t at = 2; at + 2 <= bytes; at += 2)
+		if (load_be16(list + at) == GROUP_X25519)
+			return (int)SSL_set1_groups_list(ssl, "X25519");
+	return SSL_CLIENT_HELLO_SUCCESS;
 }
 
 static int check_chain(X509_STORE_CTX *check, void *unused)
@@ -71,6 +95,7 @@ static void create_context(void)
 	SSL_CTX_set_security_level(context, CREDENTIALS_SECURITY_LEVEL);
 	SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, NULL);
 	SSL_CTX_set_cert_verify_callback(context, check_chain, NULL);
+	SSL_CTX_set_client_hello_cb(context, insist_on_x25519, NULL);
 	shared_context = context;
 }
 

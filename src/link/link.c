@@ -200,12 +200,6 @@ void link_pause(struct link *link, bool paused)
 	dataplane_pause(link->handle, paused);
 }
 
-void link_leave(struct link *link)
-{
-	if (link->setup.keys->type->leave)
-		link->setup.keys->type->leave(link->setup.keys);
-}
-
 bool link_random(const struct link *link, uint8_t *bytes, size_t count)
 {
 	if (RAND_priv_bytes(bytes, (int)count) == 1)

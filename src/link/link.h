@@ -90,9 +90,6 @@ void link_commit(struct link_change *change, bool now);
 /** A paused link drops its frames, and leaves its keys alone, since another may be taking them. */
 void link_pause(struct link *link, bool paused);
 
-/** Tells the peers, if there is a way, that the link is about to stop. Workers must still run. */
-void link_leave(struct link *link);
-
 /** Fills @p bytes from a strong generator, or logs why not. */
 bool link_random(const struct link *link, uint8_t *bytes, size_t count);
 

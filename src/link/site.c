@@ -11,7 +11,8 @@
 
 enum {
 	/* Waiting sleeps rather than spins, since the worker that is awaited may share this CPU. */
-	NAP_US = 50
+	NAP_US = 50,
+	FAREWELL_MS = 100, /* For all links together. A peer that misses it has its timer. */
 };
 
 void site_init(struct site *site)
@@ -88,6 +89,24 @@ void site_destroy_link(struct site *site, struct link *link)
 	site_lock(site);
 	link_destroy(link);
 	site_unlock(site);
+}
+
+void site_say_farewell(struct link *const *links, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct key_source *keys = links[i]->setup.keys;
+
+		pthread_mutex_lock(&links[i]->lock);
+		if (keys->type->leave)
+			keys->type->leave(keys);
+		pthread_mutex_unlock(&links[i]->lock);
+	}
+
+	const uint64_t deadline_ms = clock_ms() + FAREWELL_MS;
+
+	for (size_t i = 0; i < count; i++)
+		while (dataplane_has_mkpdus_to_send(links[i]->handle) && clock_ms() < deadline_ms)
+			usleep(NAP_US);
 }
 
 static bool await(struct dataplane *dataplane, bool wiping, uint64_t deadline_ms)

@@ -53,6 +53,9 @@ struct link_port *site_find_port(const struct site *site, const struct port_conf
 /** For a link that is in no list and no wiring. */
 void site_destroy_link(struct site *site, struct link *link);
 
+/** Has these links tell their peers that they are stopping, while the workers still serve them. */
+void site_say_farewell(struct link *const *links, size_t count);
+
 /** Waits until no worker can act on what has been replaced so far. @return false on a timeout. */
 bool site_await_workers(struct site *site, uint64_t deadline_ms);
 

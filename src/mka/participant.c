@@ -270,7 +270,9 @@ void participant_review(struct participant *participant, const struct mka_settin
 
 		if (now_ms < peer->expires_ms)
 			continue;
-		if (peer->member && now_ms - peer->heard_ms >= settings->times.life_ms)
+		/* One that expires because it does not hear us has not been silent. */
+		if (peer->member &&
+		    now_ms - peer->heard_ms > settings->times.life_ms - settings->times.hello_ms)
 			participant->lapsed = (struct mkpdu_peer){peer->mi, peer->mn};
 		remove_peer(session, peer);
 	}

@@ -18,6 +18,10 @@ tests:
       - {series: 'macsecd_link_forwarded_frames_total{instance="sick"}', values: 0+600000x30}
       - {series: 'macsecd_link_dropped_frames_total{instance="sound"}', values: 0+600x30}
       - {series: 'macsecd_link_dropped_frames_total{instance="sick"}', values: 0+60000x30}
+      - {series: 'macsecd_tls_expiry_timestamp_seconds{instance="sound",certificate="own"}', values: 9000000x30}
+      - {series: 'macsecd_tls_expiry_timestamp_seconds{instance="sound",certificate="crl"}', values: 900000x30}
+      - {series: 'macsecd_tls_expiry_timestamp_seconds{instance="sick",certificate="peer"}', values: 900000x30}
+      - {series: 'macsecd_tls_expiry_timestamp_seconds{instance="sick",certificate="crl"}', values: 9000x30}
       - {series: 'macsecd_workers{instance="sound"}', values: 2x30}
       - {series: 'macsecd_workers{instance="sick"}', values: 1x30}
       - {series: 'macsecd_worker_busy_seconds_total{instance="sound"}', values: 0+55x30}
@@ -26,4 +30,4 @@ tests:
       - expr: count by (instance, alertstate) (ALERTS)
         eval_time: 25m
         exp_samples:
-          - {labels: '{instance="sick",alertstate="firing"}', value: 10}
+          - {labels: '{instance="sick",alertstate="firing"}', value: 12}

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 from lab import Gateway, Namespace, Pair
+from lab.certificates import Authority
+from lab.hostap import Hostap
 
 
 @pytest.fixture
@@ -40,6 +42,16 @@ def new_gateway(tmp_path, cleanup):
 @pytest.fixture
 def pair(tmp_path, namespace, cleanup):
     return cleanup.enter_context(contextlib.closing(Pair(tmp_path, namespace)))
+
+
+@pytest.fixture
+def authority(tmp_path):
+    return Authority(tmp_path)
+
+
+@pytest.fixture
+def hostap(pair, authority, cleanup):
+    return Hostap(pair, authority, cleanup)
 
 
 @pytest.fixture(scope="session")

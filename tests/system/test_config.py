@@ -51,6 +51,7 @@ def test_every_limit_is_documented():
         "LINES": "Site file",
         "LINE_BYTES": "One line",
         "KEY_FILE_BYTES": "Key file",
+        "PEM_FILE_BYTES": "Certificate",
         "WORKERS": "Workers",
         "EAL_ARGUMENTS": "`eal`",
         "LINKS": "Links",

@@ -54,12 +54,15 @@ def test_the_demo_carries_traffic(start_demo, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("options", ["--encapsulate --mka", "--udp --rate 100M"])
+@pytest.mark.parametrize(
+    "options", ["--encapsulate --mka", "--udp --rate 100M", "--udp --certificates"]
+)
 def test_the_demo_crosses_a_narrow_carrier(start_demo, options):
     demo = start_demo("--seconds", "1", *options.split())
     output, _ = demo.communicate(timeout=120)
     assert demo.returncode == 0, output
     assert "inside MPPDUs" in output and ("in VXLAN" in output) == ("--udp" in options)
+    assert ("checked the certificate of site-b" in output) == ("--certificates" in options)
 
 
 def test_a_failure_is_reported(start_demo, tmp_path):

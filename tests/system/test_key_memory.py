@@ -5,10 +5,10 @@ import signal
 import subprocess
 
 import pytest
-from cryptography.hazmat.primitives.keywrap import aes_key_unwrap
 from lab import BUILD, SCI_A, SCI_B, link, mirror, numbered, sa, wait_until
+from lab.certificates import failure_of, handshakes_of, tls_settings
 from lab.memory import memory_of, registers_of
-from lab.mka import await_state, cak, configure_mka, is_mkpdu
+from lab.mka import await_state, cak, configure_mka, distributed_sak
 from model.kdf import derive
 from model.xsalsa20 import hsalsa20
 
@@ -94,12 +94,6 @@ def test_a_key_in_a_file_that_was_refused(pair):
     await_gone(pair.a, forms_in(pair.a.link))
 
 
-def sak_in(frames, kek):
-    """An offer for a 256-bit suite ends with the wrapped SAK, and then the ICV."""
-    offer = next(f for f in frames if is_mkpdu(f) and f[-72:-68:3] == bytes([4, 52]))
-    return aes_key_unwrap(kek, offer[-56:-16])
-
-
 @pytest.mark.parametrize("role", ["a", "b"], ids=["key server", "member"])
 def test_a_cak_and_all_that_came_from_it(pair, role):
     old, gateway = cak("old", 256), getattr(pair, role)
@@ -108,8 +102,33 @@ def test_a_cak_and_all_that_came_from_it(pair, role):
     carry_bursts(pair)
     secret, name = bytes.fromhex(old["cak"]), bytes.fromhex(old["ckn"])
     ick, kek = derive(secret, name)
-    forms = set().union(*map(forms_of, [secret, ick, kek, sak_in(pair.from_a.drain(), kek)]))
+    sak = distributed_sak(pair.from_a.drain(), old)[-1]
+    forms = set().union(*map(forms_of, [secret, ick, kek, sak]))
     check_only_locked(gateway, forms)
     configure_mka(pair, cipher="gcm-aes-256", mka={"key": [cak("new", 256)]})
     pair.a.reload(), pair.b.reload()
     await_gone(gateway, forms)
+
+
+@pytest.mark.parametrize("program", ["hostapd", "wpa_supplicant"])
+def test_an_msk_is_never_kept_and_what_came_from_it_goes_with_its_cak(pair, hostap, program):
+    hostap.start(program, "1.3", cak_bytes=32)
+    msk, secret, name = hostap.keys(32)
+    derived = set().union(*map(forms_of, derive(secret, name)))
+    check_only_locked(pair.a, derived)
+    await_gone(pair.a, forms_of(msk) | forms_of(secret))
+    wait_until(lambda: failure_of(pair.a) == "cak_unused")  # These programs run no MKA here.
+    await_gone(pair.a, derived)
+
+
+def test_a_private_key(pair, authority):
+    scalar = authority.a.key.private_numbers().private_value.to_bytes(32)
+    text = authority.a.key_bytes().split(b"\n")[1:3]
+    forms = forms_of(scalar) | {text[0][-16:], text[1][:16]}
+    authority.start(pair)
+    check_only_locked(pair.a, forms)
+    assert text[1].decode() not in pair.a.log + json.dumps(pair.a.show())
+    tls_settings(pair.a).update(authority.issue("a.example").settings)
+    pair.a.reload()
+    wait_until(lambda: handshakes_of(pair.a) == 2)
+    await_gone(pair.a, forms)

@@ -109,6 +109,28 @@ def test_key_agreement_is_in_the_metrics_and_in_show(site):
     assert re.search(r"MKA: secure.*CKN 4d41: active.*: live", site.a.ctl("show").stdout, re.DOTALL)
 
 
+def test_certificates_are_in_the_metrics_and_their_codes_in_the_manual(site, authority):
+    authority.configure(site).a.link["name"] = NAME
+    site.start()
+    wait_until(lambda: site.a.status()["secure"])
+    found, group = samples(scrape(site)), site.a.status()["mka"]["tls"]["group"]
+    info = f'peer_name="b.example",role="authenticator",version="1.3",group="{group}"'
+    assert found[f"macsecd_tls_info{{{LABEL},{info}}}"] == 1
+    for which, end in ("own", authority.a.end), ("peer", min(authority.b.end, authority.end)):
+        series = f'macsecd_tls_expiry_timestamp_seconds{{{LABEL},certificate="{which}"}}'
+        assert found[series] == end.timestamp()
+    assert found[f'macsecd_tls_events_total{{{LABEL},counter="handshakes_succeeded"}}'] == 1
+
+    site.a.link["mka"]["tls"]["crl"] = authority.crl(authority.b)
+    site.a.reload()
+    found = samples(scrape(site))
+    assert found[f'macsecd_tls_failure{{{LABEL},code="peer_certificate_revoked"}}'] == 1
+    assert found[f'macsecd_mka_state{{{LABEL},state="authentication_failed"}}'] == 1
+    names = re.findall(r'\[EAP_\w+\] = "(\w+)"', (ROOT / "src/status/tls.c").read_text())
+    manual = (ROOT / "docs/certificates.md").read_text()
+    assert len(names) > 20 and [name for name in names if f"`{name}`" not in manual] == []
+
+
 def test_the_alert_rules_fire_when_they_should():
     rules = Path(__file__).with_name("alerts_test.yml")
     subprocess.run(["promtool", "test", "rules", rules], check=True)

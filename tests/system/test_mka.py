@@ -6,10 +6,18 @@ import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from cryptography.hazmat.primitives.keywrap import aes_key_unwrap
 from lab import SCI_A, SCI_B, numbered, wait_until, write_pcap
-from lab.mka import Traffic, await_state, cak, configure_mka, is_mkpdu, mka_link, mka_of
-from model import kdf, secy
+from lab.mka import (
+    Traffic,
+    await_state,
+    cak,
+    configure_mka,
+    distributed_sak,
+    is_mkpdu,
+    mka_link,
+    mka_of,
+)
+from model import secy
 from model.suites import SUITES
 
 
@@ -50,22 +58,6 @@ def test_nothing_passes_until_a_key_is_agreed_and_then_everything(pair):
     assert pair.host_a.drain() == pair.host_b.drain() == []  # no MKPDU reached a LAN
 
 
-def distributed_sak(mkpdus, key):
-    """Reads the last SAK off the wire without the daemon's help: (server's MI, KN, suite, SAK)."""
-    for frame in reversed(mkpdus):
-        at = 18
-        while at < len(frame) - 16:
-            length = int.from_bytes(frame[at + 2 : at + 4]) & 0xFFF
-            body = frame[at + 4 : at + 4 + length]
-            if at > 18 and frame[at] == 4:
-                suite, wrapped = (b"", body[4:]) if length == 28 else (body[4:12], body[12:])
-                name, secret = bytes.fromhex(key["ckn"]), bytes.fromhex(key["cak"])
-                kek = kdf.kdf(secret, b"IEEE8021 KEK", name.ljust(16, b"\0"), len(secret))
-                return frame[30:42], body[:4], suite.hex(), aes_key_unwrap(kek, wrapped)
-            at += 4 + (length + 3) // 4 * 4
-    raise AssertionError("no SAK was distributed")
-
-
 def test_every_suite_carries_the_frames_that_the_model_expects(pair):
     key = cak("long", 256)
     pair.configure(mka_link(1, tx={"sci": SCI_A}), mka_link(2, tx={"sci": SCI_B})).start()
@@ -84,7 +76,7 @@ def test_every_suite_carries_the_frames_that_the_model_expects(pair):
         pair.carry(backwards=True)
         pair.carry()
         frames = pair.from_a.drain()
-        mi, number, identifier, sak = distributed_sak(list(filter(is_mkpdu, frames)), key)
+        mi, number, identifier, sak = distributed_sak(frames, key)
         assert identifier[-2:] == ieee.get(cipher, identifier[-2:])
         mask = number[2:] + number[:2] + bytes(8)
         salt = bytes(x ^ y for x, y in zip(mi, mask, strict=True))

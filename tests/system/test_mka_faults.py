@@ -5,7 +5,6 @@ import random
 import time
 
 import pytest
-from cryptography.hazmat.primitives.keywrap import aes_key_unwrap
 from lab import link, numbered, run_files, wait_until
 from lab.gateway import diagnoses_of
 from lab.mka import (
@@ -15,11 +14,11 @@ from lab.mka import (
     await_state,
     cak,
     configure_mka,
+    distributed_sak,
     is_mkpdu,
     mka_link,
     mka_of,
 )
-from model.kdf import derive
 
 LIFE_TIME = 6
 
@@ -184,12 +183,11 @@ def test_spokes_that_shut_out_their_hub_stop_using_its_key(new_sites):
 def test_a_sak_that_another_box_sends_with_under_our_sci_is_replaced(pair):
     configure_mka(pair).start()
     await_state("secure", pair.a, pair.b)
-    _, kek = derive(bytes.fromhex(cak()["cak"]), bytes.fromhex(cak()["ckn"]))
-    offer = next(f for f in pair.from_a.drain() if is_mkpdu(f) and f[-48:-44:3] == bytes([4, 28]))
+    sak = distributed_sak(pair.from_a.drain(), cak())[-1]
     twin = link() | {"rx": None}
     twin["tx"] = {
         "sci": pair.a.status()["sci"],
-        "sa": [{"key": aes_key_unwrap(kek, offer[-40:-16]).hex(), "pn": 1000}],
+        "sa": [{"key": sak.hex(), "pn": 1000}],
     }
     pair.from_a.send(*run_files(pair.a.folder / "twin", twin, clear=[numbered(0)]).secure)
     wait_until(lambda: "key_shared" in diagnoses_of(pair.a))

@@ -324,11 +324,27 @@ def test_export_linux_takes_a_peer_by_name(ctl, write, tmp_path):
     assert "--peer needs" in ctl("export-linux", "--peer", "none", "site", status=2).stderr
 
 
+def test_export_linux_gives_wpa_supplicant_the_cak_that_is_valid_now(ctl, write):
+    later = datetime.datetime(2100, 1, 1, tzinfo=datetime.UTC)
+    chain = [
+        {"ckn": "01", "cak": key_for("now")},
+        {"ckn": "02", "cak": key_for("later"), "start": later},
+        {"ckn": "03", "cak": key_for("spare"), "fallback": True},
+    ]
+    table = changed(MKA, "mka.key", chain) | {"cipher": "gcm-aes-256", "window": 8}
+    result = ctl("export-linux", write("site", table))
+    lines = {line.strip() for line in result.stdout.splitlines()}
+    assert {"mka_ckn=01", f"mka_cak={key_for('now')}", "macsec_csindex=1"} <= lines
+    assert "macsec_replay_window=8" in lines and "no key chain" in result.stderr
+
+
 def test_export_linux_refuses_what_linux_cannot_do(ctl, write):
     group = link()
     group["rx"].append({"sci": "0200000000030001", "sa": [sa("c")]})
     for table, words in [
-        (MKA, "wpa_supplicant"),
+        (MKA | {"cipher": "gcm-aes-xpn-128"}, "no such cipher"),
+        (changed(MKA, "mka.eapol_address", "ff:ff:ff:ff:ff:ff"), "only the default"),
+        (changed(MKA, "mka.hello_time", 5), "every 2 s"),
         (link("chacha20-poly1305"), "gcm-aes"),
         (link(offset=30), "offset"),
         (link(encapsulate=True), "MPPDUs"),

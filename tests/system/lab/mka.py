@@ -4,6 +4,9 @@ import select
 import threading
 import time
 
+from cryptography.hazmat.primitives.keywrap import aes_key_unwrap
+from model import kdf
+
 from .frames import numbered
 from .gateway import wait_until
 from .site import key_for
@@ -38,6 +41,22 @@ def await_state(state, *gateways, seconds=20):
 
 def is_mkpdu(frame):
     return frame[12:14] == EAPOL
+
+
+def distributed_sak(frames, key):
+    """Reads the last SAK off the wire without the daemon's help: (server's MI, KN, suite, SAK)."""
+    for frame in filter(is_mkpdu, reversed(frames)):
+        at = 18
+        while at < len(frame) - 16:
+            length = int.from_bytes(frame[at + 2 : at + 4]) & 0xFFF
+            body = frame[at + 4 : at + 4 + length]
+            if at > 18 and frame[at] == 4:
+                suite, wrapped = (b"", body[4:]) if length == 28 else (body[4:12], body[12:])
+                name, secret = bytes.fromhex(key["ckn"]), bytes.fromhex(key["cak"])
+                kek = kdf.kdf(secret, b"IEEE8021 KEK", name.ljust(16, b"\0"), len(secret))
+                return frame[30:42], body[:4], suite.hex(), aes_key_unwrap(kek, wrapped)
+            at += 4 + (length + 3) // 4 * 4
+    raise AssertionError("no SAK was distributed")
 
 
 class _Background:

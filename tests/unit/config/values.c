@@ -227,6 +227,8 @@ TEST(the_first_file_format_still_loads)
 	const struct mka_config *mka = config_find_link(config, "agreed")->mka;
 
 	assert_true(mka->priority == 32 && mka->rekey_after == 3600 && mka->delay_protect);
+	assert_true(mka->hello_time == 2 && mka->life_time == 6 && !mka->icv_indicator &&
+		    !mka->tls);
 	assert_int_equal(mka->eapol_ethertype, 0x876f);
 	assert_memory_equal(mka->keys[0].ckn, "MACSEC-1", 8);
 	assert_int_equal(mka->keys[0].start, 1893456000);

@@ -57,26 +57,63 @@ static unsigned int content_of(const struct node *node, const struct mkpdu *mkpd
 	       (mkpdu->ckn.bytes[0] != 1 ? CONTENT_NEW_CAK : 0);
 }
 
+struct mkpdu frame_decoded(const struct frame *frame)
+{
+	struct mkpdu mkpdu;
+
+	assert_int_equal(mkpdu_decode(frame->bytes, frame->length, &mkpdu), MKPDU_WELL_FORMED);
+	return mkpdu;
+}
+
+struct frame frame_signed(const struct node *node, const struct mkpdu *mkpdu)
+{
+	const struct mka_cak *cak = node->caks;
+	struct mka_key ick, kek;
+	struct frame frame;
+
+	while (cak + 1 < node->caks + node->cak_count && !mka_ckn_equal(&cak->ckn, &mkpdu->ckn))
+		cak++;
+	assert_true(mka_derive(&cak->key, cak->ckn.bytes, cak->ckn.length, &ick, &kek));
+	frame.length = mkpdu_encode(mkpdu, &ick, frame.bytes);
+	return frame;
+}
+
+static struct frame as_heard(const struct node *from, const struct node *to, struct mkpdu mkpdu)
+{
+	if (!from->foreign && !to->foreign && !from->habit)
+		return from->last_sent;
+	mkpdu.extension.present &= !from->foreign && !to->foreign;
+	mkpdu.suites.count *= !from->foreign;
+	if (from->habit)
+		from->habit(from, &mkpdu);
+	return frame_signed(from, &mkpdu);
+}
+
 static bool broadcast(void *context, const uint8_t *bytes, size_t length)
 {
 	struct node *node = context;
 	struct lan *lan = node->lan;
-	struct mkpdu mkpdu;
 
 	if (node->send_fails)
 		return false;
 	node->last_sent.length = length;
 	memcpy(node->last_sent.bytes, bytes, length);
-	assert_int_equal(mkpdu_decode(bytes, length, &mkpdu), MKPDU_WELL_FORMED);
+
+	const struct mkpdu mkpdu = frame_decoded(&node->last_sent);
+
 	promises_see_mkpdu(lan, &mkpdu);
+	promises_see_report(node, &mkpdu);
 	if (mkpdu.sak.present)
 		node->last_distribution = node->last_sent;
 	for (struct node *to = lan->nodes; to < lan->nodes + lan->node_count; to++) {
 		if (to == node || to->deaf_to[node - lan->nodes])
 			continue;
-		launch(lan, to, &node->last_sent, content_of(node, &mkpdu));
+
+		const struct frame heard = as_heard(node, to, mkpdu);
+
+		launch(lan, to, &heard, content_of(node, &mkpdu));
 		if (lan_random(lan, 100) < lan->duplicate_percent)
-			launch(lan, to, &node->last_sent, content_of(node, &mkpdu));
+			launch(lan, to, &heard, content_of(node, &mkpdu));
 	}
 	return true;
 }
@@ -191,6 +228,12 @@ void node_stop(struct node *node)
 {
 	mka_destroy(node->mka);
 	node->mka = NULL;
+}
+
+void node_leave(struct node *node)
+{
+	mka_leave(node->mka);
+	node_stop(node);
 }
 
 void node_start(struct node *node)

@@ -44,6 +44,8 @@ struct node {
 	int64_t clock_error;      /**< In seconds. */
 	uint64_t frames_per_tick; /**< The data that it pretends to send. */
 	bool deaf_to[LAN_MAX_NODES];
+	bool foreign; /**< It neither sends nor hears our extension, nor announces its suite. */
+	void (*habit)(const struct node *node, struct mkpdu *mkpdu); /**< Edits what it sends. */
 	bool send_fails;
 	bool random_fails;
 
@@ -107,6 +109,9 @@ struct lan *lan_settled(size_t count, const char *suite);
 void node_start(struct node *node);
 void node_stop(struct node *node);
 
+/** Stops a node as the daemon does, with a farewell. */
+void node_leave(struct node *node);
+
 /** Applies changes to settings and caks. */
 void node_reload(struct node *node);
 
@@ -120,6 +125,11 @@ static inline bool node_uses_ssci(const struct node *node)
 {
 	return node->settings.suite->nonce == MACSEC_NONCE_SALTED_SSCI_PN;
 }
+
+struct mkpdu frame_decoded(const struct frame *frame);
+
+/** As one who holds the CAKs of @p node. */
+struct frame frame_signed(const struct node *node, const struct mkpdu *mkpdu);
 
 struct mka_status node_status(const struct node *node);
 uint64_t node_counter(const struct node *node, enum mka_counter counter);

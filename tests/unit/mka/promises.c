@@ -111,6 +111,20 @@ void promises_see_mkpdu(struct lan *lan, const struct mkpdu *mkpdu)
 	}
 }
 
+void promises_see_report(const struct node *node, const struct mkpdu *mkpdu)
+{
+	for (const struct mkpdu_key_use *use = mkpdu->use.keys; use < mkpdu->use.keys + 2; use++) {
+		const struct mka_sak *sak = mka_sak(node->mka, use->an);
+		const struct transmit_sa *sa = &node->sas[use->an];
+
+		if (use->ki.number && (!sak || !mka_ki_equal(&sak->ki, &use->ki)))
+			lan_fail(node->lan, "a SAK was reported that is not held");
+		if (use->lowest_pn > 1 &&
+		    (sa->serial != sak->serial || use->lowest_pn - 1 > sa->last_pn))
+			lan_fail(node->lan, "a PN was reported that has not been reached");
+	}
+}
+
 /* Each transmit SA starts at PN 1, so no two may ever have one key and one sender's mark. */
 void promises_see_new_sa(struct node *node, const struct mka_sak *sak)
 {

@@ -2,6 +2,7 @@
  * An observer that knows only the wire, the site files and the SAs in force. It fails a test if
  *  - a nonce is used twice;
  *  - a node holds a SAK 30 s after its CAK ended there, or after another holder last spoke;
+ *  - a node reports a PN that it has not reached;
  *  - with delay protection at every node, a frame over 2 s old would be accepted.
  */
 #ifndef MACSECD_TESTS_MKA_PROMISES_H
@@ -16,6 +17,7 @@ struct promises *promises_create(void);
 void promises_forget(struct lan *lan);
 
 void promises_see_mkpdu(struct lan *lan, const struct mkpdu *mkpdu);
+void promises_see_report(const struct node *node, const struct mkpdu *mkpdu);
 void promises_see_new_sa(struct node *node, const struct mka_sak *sak);
 void promises_see_frames(struct node *node, const struct mka_sak *sak, uint64_t last_pn);
 

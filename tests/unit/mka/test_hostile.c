@@ -3,30 +3,18 @@
 #include "tests/unit/mka/promises.h"
 #include "tests/unit/unit.h"
 
-static struct mkpdu decoded(const struct frame *frame)
-{
-	struct mkpdu mkpdu;
-
-	assert_int_equal(mkpdu_decode(frame->bytes, frame->length, &mkpdu), MKPDU_WELL_FORMED);
-	return mkpdu;
-}
-
 /* As one who holds the CAK. */
 static void inject(struct node *node, const struct mkpdu *mkpdu)
 {
-	const struct mka_cak *cak = &node->caks[0];
-	struct mka_key ick, kek;
-	struct frame frame;
+	const struct frame frame = frame_signed(node, mkpdu);
 
-	assert_true(mka_derive(&cak->key, cak->ckn.bytes, cak->ckn.length, &ick, &kek));
-	frame.length = mkpdu_encode(mkpdu, &ick, frame.bytes);
 	node_inject(node, &frame);
 }
 
 /* The next MKPDU from a peer that has heard @p node. */
 static void inject_as_live(struct node *node, struct mkpdu *mkpdu)
 {
-	struct mkpdu heard = decoded(&node->last_sent);
+	struct mkpdu heard = frame_decoded(&node->last_sent);
 
 	mkpdu->mn++;
 	mkpdu->live.peers[0] = (struct mkpdu_peer){heard.mi, heard.mn};
@@ -40,12 +28,12 @@ static struct mkpdu impersonate_server(struct lan *lan)
 	promises_forget(lan); /* The recorded SAK stands for a fresh one. */
 	node_stop(&lan->nodes[0]);
 	node_start(&lan->nodes[1]);
-	return decoded(&lan->nodes[0].last_distribution);
+	return frame_decoded(&lan->nodes[0].last_distribution);
 }
 
 static bool has_kept_its_mi(const struct node *node, const struct mka_mi *mi)
 {
-	struct mkpdu last = decoded(&node->last_sent);
+	struct mkpdu last = frame_decoded(&node->last_sent);
 
 	return mka_mi_equal(&last.mi, mi);
 }
@@ -110,7 +98,7 @@ TEST(a_restarted_member_takes_no_sak_that_the_server_had_before_it_joined)
 		struct node *node = &lan->nodes[1];
 		struct mkpdu offer = impersonate_server(lan);
 		struct mkpdu hello = offer;
-		struct mkpdu heard = decoded(&node->last_sent);
+		struct mkpdu heard = frame_decoded(&node->last_sent);
 
 		hello.sak.present = false;
 		hello.use.keys[place] = offer.use.keys[0];
@@ -199,7 +187,7 @@ TEST(a_member_takes_a_new_mi_before_it_forgets_a_key_server)
 	struct lan *lan = lan_settled(2, "gcm-aes-128");
 	struct node *node = &lan->nodes[1];
 	struct mkpdu offer = impersonate_server(lan);
-	struct mka_mi mi = decoded(&node->last_sent).mi;
+	struct mka_mi mi = frame_decoded(&node->last_sent).mi;
 
 	offer.use.keys[0].receives = false;
 	for (int server = 0; server <= PARTICIPANT_SERVERS_REMEMBERED; server++) {
@@ -218,7 +206,7 @@ TEST(a_member_that_is_left_out_asks_for_a_sak_and_then_takes_a_new_mi)
 	struct lan *lan = lan_settled(2, "gcm-aes-128");
 	struct node *node = &lan->nodes[1];
 	struct mkpdu hello = impersonate_server(lan);
-	struct mka_mi mi = decoded(&node->last_sent).mi;
+	struct mka_mi mi = frame_decoded(&node->last_sent).mi;
 
 	hello.sak.present = false;
 	hello.use.keys[0].transmits = true;
@@ -226,11 +214,9 @@ TEST(a_member_that_is_left_out_asks_for_a_sak_and_then_takes_a_new_mi)
 		inject_as_live(node, &hello);
 		lan_run(lan, 1000);
 
-		struct mkpdu_key_use report = decoded(&node->last_sent).use.keys[0];
-
 		assert_true(has_kept_its_mi(node, &mi));
-		assert_int_equal(report.lowest_pn > 0xc0000000, second >= 4);
-		assert_int_equal(mka_ki_equal(&report.ki, &hello.use.keys[0].ki), second >= 4);
+		assert_int_equal(frame_decoded(&node->last_sent).extension.replace,
+				 second >= 4 ? hello.use.keys[0].ki.number : 0);
 	}
 	lan_run(lan, 1000);
 	assert_false(has_kept_its_mi(node, &mi));
@@ -274,10 +260,11 @@ TEST(a_latecomer_that_was_given_the_same_sak_is_received)
 {
 	struct lan *lan = lan_settled(2, "gcm-aes-128");
 	struct node *node = &lan->nodes[1];
-	struct mkpdu latecomer = decoded(&node->last_sent);
+	struct mkpdu latecomer = frame_decoded(&node->last_sent);
 
 	latecomer.mi.bytes[0]++;
 	latecomer.sci++;
+	latecomer.extension.present = false;
 	inject_as_live(node, &latecomer);
 	assert_int_equal(mka_sak(node->mka, 0)->senders[1].sci, latecomer.sci);
 	lan_destroy(lan);
@@ -286,7 +273,7 @@ TEST(a_latecomer_that_was_given_the_same_sak_is_received)
 TEST(a_member_that_stops_reporting_the_sak_gets_another)
 {
 	struct lan *lan = lan_settled(2, "gcm-aes-128");
-	struct mkpdu forgetful = decoded(&lan->nodes[1].last_sent);
+	struct mkpdu forgetful = frame_decoded(&lan->nodes[1].last_sent);
 
 	forgetful.use.present = false;
 	inject_as_live(&lan->nodes[0], &forgetful);
@@ -297,7 +284,7 @@ TEST(a_member_that_stops_reporting_the_sak_gets_another)
 TEST(an_mi_that_another_uses_is_given_up)
 {
 	struct lan *lan = lan_settled(2, "gcm-aes-128");
-	struct mkpdu clash = decoded(&lan->nodes[1].last_sent);
+	struct mkpdu clash = frame_decoded(&lan->nodes[1].last_sent);
 
 	clash.sci++;
 	inject(&lan->nodes[1], &clash);
@@ -310,7 +297,7 @@ TEST(a_flood_of_old_identities_displaces_no_live_peer_and_draws_few_answers)
 {
 	struct lan *lan = lan_settled(2, "gcm-aes-128");
 	struct node *node = &lan->nodes[0];
-	struct mkpdu ghost = decoded(&lan->nodes[1].last_sent);
+	struct mkpdu ghost = frame_decoded(&lan->nodes[1].last_sent);
 	uint64_t sent = node_counter(node, MKA_MKPDUS_SENT);
 
 	ghost.live.count = 0;
@@ -329,7 +316,7 @@ TEST(a_member_too_many_is_counted)
 {
 	struct lan *lan = lan_settled(2, "gcm-aes-xpn-256");
 	struct node *node = &lan->nodes[0];
-	struct mkpdu joiner = decoded(&lan->nodes[1].last_sent);
+	struct mkpdu joiner = frame_decoded(&lan->nodes[1].last_sent);
 
 	for (int i = 0; i < MKA_MAX_PEERS; i++) {
 		joiner.mi.bytes[0]++;

@@ -175,7 +175,8 @@ TEST(only_well_formed_sets_decode)
 		{"the longest CKN", "0310e03c" MEMBER "0080c201" Z16 Z16, true},
 		{"a longer CKN", "0310e03d" MEMBER "0080c201" Z16 Z16 Z4, false},
 		{"other algorithms", "0310e01d" MEMBER "0080c202 aa000000", false},
-		{"an unknown set", BASIC "07000003" Z4, true},
+		{"an unknown set", BASIC "09000003" Z4, true},
+		{"an announcement whose TLV is cut short", BASIC "07000004 e00a0002", true},
 		{"a set that runs into the ICV", BASIC "07000005" Z4, false},
 		{"an ICV indicator", BASIC "ff000010", true},
 		{"part of a peer", BASIC "01000004" Z4, false},
@@ -208,6 +209,34 @@ TEST(the_older_spelling_of_the_default_suite_is_understood)
 	assert_int_equal(mkpdu.sak.suite, MKPDU_DEFAULT_SUITE);
 }
 
+TEST(suites_are_read_from_among_other_announcements)
+{
+	uint8_t frame[MKPDU_MAX_BYTES] = {0};
+	size_t length = frame_of(BASIC "07000020 de02aaaa e014 0002 0080020001000001 "
+				       "0003 0080c20001000004 fe04 00000c01",
+				 frame);
+	struct mkpdu mkpdu;
+
+	assert_int_equal(mkpdu_decode(frame, length, &mkpdu), MKPDU_WELL_FORMED);
+	assert_int_equal(mkpdu.suites.count, 2);
+	assert_int_equal(mkpdu.suites.ids[0], MKPDU_DEFAULT_SUITE);
+	assert_int_equal(mkpdu.suites.ids[1], macsec_suite_find("gcm-aes-xpn-256")->id);
+	assert_false(mkpdu.extension.present);
+}
+
+TEST(our_extension_keeps_its_format)
+{
+	uint8_t frame[MKPDU_MAX_BYTES] = {0};
+	size_t length =
+		frame_of(BASIC "07000013 fe11 024d5344 01 00000007 1122334455667788 00", frame);
+	struct mkpdu mkpdu;
+
+	assert_int_equal(mkpdu_decode(frame, length, &mkpdu), MKPDU_WELL_FORMED);
+	assert_true(mkpdu.extension.present && mkpdu.extension.leaving);
+	assert_int_equal(mkpdu.extension.replace, 7);
+	assert_int_equal(mkpdu.extension.gateway, 0x1122334455667788);
+}
+
 TEST(suites_outside_ieee_have_distinct_local_identifiers)
 {
 	const struct macsec_suite *suite;
@@ -230,6 +259,8 @@ int main(void)
 		cmocka_unit_test(the_kdf_refuses_a_context_that_it_has_no_room_for),
 		cmocka_unit_test(only_well_formed_sets_decode),
 		cmocka_unit_test(the_older_spelling_of_the_default_suite_is_understood),
+		cmocka_unit_test(suites_are_read_from_among_other_announcements),
+		cmocka_unit_test(our_extension_keeps_its_format),
 		cmocka_unit_test(suites_outside_ieee_have_distinct_local_identifiers),
 	};
 

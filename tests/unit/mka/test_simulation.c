@@ -46,7 +46,7 @@ static void strike(struct lan *lan)
 		node_start(node);
 		break;
 	case 1:
-		node_stop(node);
+		(lan_random(lan, 2) ? node_stop : node_leave)(node);
 		break;
 	case 2:
 		partition(lan, lan_random(lan, 32));
