@@ -98,6 +98,19 @@ static bool continue_exchange(struct eap *eap, const struct eapol_message *messa
 	return hearing != EXCHANGE_IGNORED;
 }
 
+/* Some carriers send our frames back, so this counts only if nothing else explains a silence. */
+static void note_own_address(struct eap *eap)
+{
+	struct eap_failure failure;
+
+	if (eap->sessions.count || eap->failure.cause != EAP_NO_FAILURE)
+		return;
+	eap_fail(&failure, EAP_OWN_ADDRESS,
+		 "EAP comes from our own port's address: give each gateway its own, or look for a "
+		 "loop");
+	note_failure(eap, &failure);
+}
+
 bool eap_receive(struct eap *eap, uint64_t now_ms, const uint8_t *frame, size_t length)
 {
 	const struct eapol_message message = eapol_decode(frame, length);
@@ -111,8 +124,9 @@ bool eap_receive(struct eap *eap, uint64_t now_ms, const uint8_t *frame, size_t 
 	}
 	if (eap->exchange.is_open && memcmp(source, eap->exchange.party, ADDRESS_BYTES) == 0)
 		accepted = continue_exchange(eap, &message, &engaged);
-	/* A carrier may send our own frames back. */
-	if (!accepted && memcmp(source, eap->settings.addresses.source, ADDRESS_BYTES) != 0) {
+	if (memcmp(source, eap->settings.addresses.source, ADDRESS_BYTES) == 0) {
+		note_own_address(eap);
+	} else if (!accepted) {
 		const enum opening_hearing hearing = opening_hear(eap, source, &message);
 
 		accepted = hearing != OPENING_IGNORED;

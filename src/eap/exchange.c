@@ -114,6 +114,7 @@ static enum exchange_hearing hear_fragment(struct exchange *exchange,
 	exchange->moved_ms = now_ms;
 	exchange->send_ms = UINT64_MAX;
 	exchange->put_bytes += message->length;
+	exchange->has_input |= message->length > 0;
 	note_request(exchange, message->id);
 	if (++exchange->rounds > MAX_ROUNDS || exchange->put_bytes > MAX_MESSAGE_BYTES ||
 	    (!is_acknowledgement && message->length &&
@@ -164,7 +165,7 @@ static enum exchange_hearing hear_request(struct exchange *exchange,
 	if (message->kind == EAP_FAILURE && message->id == exchange->id &&
 	    exchange->outcome == TLS_GOES_ON) {
 		/* hostapd sends no alert, but it has seen nothing yet except what we offer. */
-		if (exchange->rounds == 0)
+		if (!exchange->has_input)
 			eap_fail(failure, EAP_VERSION_MISMATCH,
 				 "the peer refuses our first message, and does not say why: turn "
 				 "TLS "

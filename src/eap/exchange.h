@@ -16,6 +16,7 @@ struct exchange {
 	struct tls *tls; /**< NULL once it has an outcome, and has said all that it had to. */
 	enum tls_outcome outcome;
 	bool has_work;    /**< A whole message waits for exchange_work(). */
+	bool has_input;   /**< The party has sent TLS, and not only acknowledgements. */
 	size_t room;      /**< For TLS data in one frame. */
 	size_t put_bytes; /**< Of the message that is arriving. */
 

@@ -53,11 +53,16 @@ static const char *const confidentiality_settings[] = {
 	[MKA_OFFSET_50] = "encrypt = true and offset = 50",
 };
 
-/* Until a handshake has given a CAK, these states say only that. */
+/* While a CAK is missing, or its successor has failed, these states say less than EAP can. */
 static bool waits_for_eap(const struct key_source *keys, enum mka_state state)
 {
-	return keys->eap && !eap_status(keys->eap).authenticated &&
-	       (state == MKA_NO_VALID_KEY || state == MKA_NO_PEER || state == MKA_UNKNOWN_CKN);
+	if (!keys->eap ||
+	    (state != MKA_NO_VALID_KEY && state != MKA_NO_PEER && state != MKA_UNKNOWN_CKN))
+		return false;
+
+	const struct eap_status eap = eap_status(keys->eap);
+
+	return !eap.authenticated || eap.failure;
 }
 
 const char *agreement_state_name(const struct key_source *keys)

@@ -48,12 +48,12 @@ void belief_hear(const struct mka *mka, struct installed_sak *installed, size_t 
 							      : belief_obstacle_of(mka, peer);
 }
 
-void belief_see_off(struct mka *mka, uint64_t sci)
+void belief_see_off(struct mka *mka, const struct participant *cak, uint64_t sci)
 {
 	for_each_sak(installed, mka) {
 		const int index = sender_index(&installed->sak, sci);
 
-		if (index >= 0)
+		if (index >= 0 && (!installed->cak || installed->cak == cak))
 			installed->holders[index].holds = false;
 	}
 }

@@ -164,6 +164,14 @@ static bool awaits_successor(const struct mka *mka, const struct participant *le
 	return awaits;
 }
 
+static bool has_successor(const struct mka *mka)
+{
+	for_each_participant(participant, mka)
+		if (is_valid(mka, participant) && participant->session.member_count)
+			return true;
+	return false;
+}
+
 /* Two sites never reload at one instant, nor do their clocks agree. @return true if it stopped. */
 static bool wind_down(struct mka *mka, struct participant *participant)
 {
@@ -173,6 +181,9 @@ static bool wind_down(struct mka *mka, struct participant *participant)
 	bool stops = participant->running && (mka->now_ms >= participant->grace_end_ms ||
 					      !awaits_successor(mka, participant));
 
+	/* In a handover its SAK stays in use for a moment, so there is nothing to tell. */
+	if (stops && !has_successor(mka))
+		kay_say_farewell(mka, participant);
 	if (stops)
 		participant_stop(participant);
 	deadline_follow_cak(mka, participant);
@@ -183,6 +194,7 @@ void mka_end_grace(struct mka *mka)
 {
 	for_each_participant(participant, mka) {
 		if (participant->grace_end_ms) {
+			kay_say_farewell(mka, participant);
 			participant_stop(participant);
 			deadline_follow_cak(mka, participant);
 		}

@@ -68,7 +68,7 @@ struct mka {
 	struct installed_sak *latest;       /**< The newest, or NULL. */
 	struct installed_sak *transmitting; /**< Or NULL. */
 	bool muted;                         /**< A live peer is our twin. */
-	bool leaving;
+	bool has_left;
 	uint64_t last_derived;
 	uint64_t last_serial;
 	uint64_t generation;
@@ -140,6 +140,11 @@ static inline int sender_index(const struct mka_sak *sak, uint64_t sci)
 	return -1;
 }
 
+/* mka.c */
+
+/** Tells the peers that this participant ends, and its SAKs with it. Call it before it stops. */
+void kay_say_farewell(struct mka *mka, struct participant *participant);
+
 /* chain.c: which CAKs run, and which of them agrees the SAKs. */
 
 bool chain_replace(struct mka *mka, const struct mka_cak *caks, size_t count);
@@ -199,7 +204,9 @@ uint64_t delay_hello_ms(const struct mka *mka, const struct participant *partici
 /** Takes what @p peer, the SAK's sender at @p index, last said under @p cak. */
 void belief_hear(const struct mka *mka, struct installed_sak *installed, size_t index,
 		 const struct participant *cak, const struct peer *peer);
-void belief_see_off(struct mka *mka, uint64_t sci);
+
+/** For a member that has said farewell under @p cak. */
+void belief_see_off(struct mka *mka, const struct participant *cak, uint64_t sci);
 
 /** For the moment before transmission moves to @p next. */
 void belief_carry_over(const struct mka *mka, struct installed_sak *next);

@@ -22,8 +22,10 @@ bool mka_configure(struct mka *mka, const struct mka_settings *settings, const s
 	if (settings->suite != mka->settings.suite || settings->sci != mka->settings.sci ||
 	    settings->confidentiality != mka->settings.confidentiality) {
 		saks_clear(mka);
-		for_each_participant(participant, mka)
+		for_each_participant(participant, mka) {
+			kay_say_farewell(mka, participant);
 			participant_stop(participant);
+		}
 		mka->principal = NULL;
 		mka->refusal = (struct clue){0};
 	}
@@ -41,7 +43,7 @@ static enum mka_counter hear(struct mka *mka, struct participant *participant,
 
 	chain_choose_principal(mka);
 	if (was_member && mkpdu->extension.leaving && outcome == MKA_MKPDUS_ACCEPTED)
-		belief_see_off(mka, mkpdu->sci);
+		belief_see_off(mka, participant, mkpdu->sci);
 	*heard = (struct mka_heard){outcome == MKA_MKPDUS_ACCEPTED, peer && peer->member, mkpdu->mi,
 				    mkpdu->ckn};
 	if (peer && peer->member) {
@@ -148,9 +150,7 @@ static void compose(const struct mka *mka, const struct participant *participant
 		.mn = session->mn + 1,
 		.ckn = participant->ckn,
 		.suites = {1, {settings->suite->id}},
-		.extension = {.present = true,
-			      .leaving = mka->leaving,
-			      .gateway = settings->gateway},
+		.extension = {.present = true, .gateway = settings->gateway},
 		.icv_indicator = settings->icv_indicator,
 	};
 	memcpy(mkpdu->destination, settings->destination, sizeof(mkpdu->destination));
@@ -161,22 +161,12 @@ static void compose(const struct mka *mka, const struct participant *participant
 		if (!peer->left)
 			list->peers[list->count++] = (struct mkpdu_peer){peer->mi, peer->mn};
 	}
-	/* wpa_supplicant takes a new MI if it gets SAK Use from a stranger. */
-	if (session->member_count)
-		saks_report(mka, &mkpdu->use);
-	if (participant == mka->principal)
-		mkpdu->extension.replace = request_to_send(mka);
-	server_distribute(mka, participant, mkpdu);
 }
 
-static void transmit(struct mka *mka, struct participant *participant)
+static void transmit(struct mka *mka, struct participant *participant, const struct mkpdu *mkpdu)
 {
 	uint8_t frame[MKPDU_MAX_BYTES];
-	struct mkpdu mkpdu;
-
-	compose(mka, participant, &mkpdu);
-
-	size_t length = mkpdu_encode(&mkpdu, &participant->ick, frame);
+	size_t length = mkpdu_encode(mkpdu, &participant->ick, frame);
 
 	if (!length || !mka->send(mka->context, frame, length))
 		return;
@@ -184,19 +174,43 @@ static void transmit(struct mka *mka, struct participant *participant)
 	participant_sent(participant, mka->now_ms);
 }
 
+static void say_hello(struct mka *mka, struct participant *participant)
+{
+	struct mkpdu mkpdu;
+
+	compose(mka, participant, &mkpdu);
+	/* wpa_supplicant takes a new MI if it gets SAK Use from a stranger. */
+	if (participant->session.member_count)
+		saks_report(mka, &mkpdu.use);
+	if (participant == mka->principal)
+		mkpdu.extension.replace = request_to_send(mka);
+	server_distribute(mka, participant, &mkpdu);
+	transmit(mka, participant, &mkpdu);
+}
+
 void mka_transmit(struct mka *mka)
 {
 	for_each_participant(participant, mka)
-		if (participant->running && !mka->leaving && is_due(mka, participant))
-			transmit(mka, participant);
+		if (participant->running && !mka->has_left && is_due(mka, participant))
+			say_hello(mka, participant);
+}
+
+void kay_say_farewell(struct mka *mka, struct participant *participant)
+{
+	struct mkpdu mkpdu;
+
+	if (!participant->session.peer_count || mka->has_left)
+		return;
+	compose(mka, participant, &mkpdu);
+	mkpdu.extension.leaving = true;
+	transmit(mka, participant, &mkpdu);
 }
 
 void mka_leave(struct mka *mka)
 {
-	mka->leaving = true;
 	for_each_participant(participant, mka)
-		if (participant->session.peer_count)
-			transmit(mka, participant);
+		kay_say_farewell(mka, participant);
+	mka->has_left = true;
 }
 
 uint64_t mka_generation(const struct mka *mka)

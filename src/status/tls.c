@@ -28,6 +28,7 @@ static const char *const cause_names[EAP_CAUSE_COUNT] = {
 	[EAP_VERSION_MISMATCH] = "version_mismatch",
 	[EAP_KEY_EXCHANGE_MISMATCH] = "key_exchange_mismatch",
 	[EAP_OTHER_METHOD] = "peer_declines_eap_tls",
+	[EAP_OWN_ADDRESS] = "same_address",
 	[EAP_STALLED] = "handshake_stalled",
 	[EAP_TLS_ERROR] = "tls_error",
 	[EAP_CAK_UNUSED] = "cak_unused",

@@ -80,6 +80,16 @@ def test_long_rsa_chains_keep_to_the_carriers_address_ethertype_and_mtu(pair, au
     pair.carry(10, 1514)
 
 
+def test_a_memif_port_serves_too(pair, authority, tmp_path_factory):
+    path = tmp_path_factory.mktemp("m") / "s"  # Short enough for a socket.
+    authority.configure(pair)
+    pair.a.link["secure"] = {"memif": path, "role": "server"}
+    pair.b.link["secure"] = {"memif": path, "role": "client"}
+    pair.start()
+    await_state("secure", pair.a, pair.b)
+    pair.carry(10)
+
+
 @pytest.mark.parametrize("hub_role", ["auto", "authenticator", "supplicant"])
 def test_a_branch_calls_a_hub_over_udp_and_returns_from_a_crash(
     tmp_path, new_namespace, cleanup, authority, hub_role
@@ -203,6 +213,7 @@ def test_a_revocation_is_in_force_when_the_reload_returns(pair, authority, what)
     status = pair.a.status()
     assert status["tx"] == status["rx"] == status["mka"]["keys"] == [] and not status["secure"]
     assert failure_of(pair.a) == "peer_certificate_revoked"
+    await_state("authentication_failed", pair.b, seconds=5)  # Sooner than a life time.
     pair.host_b.send(numbered(0))
     pair.a.wait_for("InPktsNoSAError")
     assert pair.host_a.drain() == []

@@ -26,10 +26,12 @@ def authenticate(pair, context):
         if data[0] == 1:
             return b"\x01b.example"
         incoming.write(data[6 if data[1] & 0x80 else 2 :])
-        with contextlib.suppress(ssl.SSLError):
-            client.do_handshake()
-            client.read()
-        return b"\x0d\x00" + (b"" if data[1] & 0x40 else outgoing.read())
+        if not data[1] & 0x40:
+            with contextlib.suppress(ssl.SSLError):
+                client.do_handshake()
+                client.read()
+        fragment = outgoing.read(1000)
+        return (b"\x0d\x40" if outgoing.pending else b"\x0d\x00") + fragment
 
     send(1)
     while True:
@@ -80,3 +82,20 @@ def test_a_key_exchange_without_forward_secrecy_is_refused(pair, authority, cont
     context.load_cert_chain(authority.b.path, authority.b.key_path)
     assert authenticate(pair, context)[0] == FAILURE
     assert failure_of(pair.a) == "key_exchange_mismatch"
+
+
+@pytest.mark.skipif(ssl.OPENSSL_VERSION_INFO < (3, 5), reason="this needs OpenSSL 3.5")
+def test_require_post_quantum_refuses_less_and_ends_a_session_that_has_less(
+    pair, authority, context
+):
+    classic = ssl.create_default_context(cafile=authority.path)
+    classic.set_ecdh_curve("prime256v1")
+    for each in classic, context:
+        each.load_cert_chain(authority.b.path, authority.b.key_path)
+    assert authenticate(pair, classic)[0] == SUCCESS and tls_of(pair.a)["group"] == "prime256v1"
+    pair.a.link["mka"]["tls"] |= {"min_version": "1.3", "require_post_quantum": True}
+    pair.a.reload()
+    assert not tls_of(pair.a)["authenticated"]
+    assert authenticate(pair, classic)[0] == FAILURE
+    assert "require_post_quantum needs" in tls_of(pair.a)["failure"]["text"]
+    assert authenticate(pair, context)[0] == SUCCESS and tls_of(pair.a)["group"] == "X25519MLKEM768"

@@ -127,6 +127,8 @@ TEST(expiry_or_another_name_ends_every_key_within_a_tick_even_in_a_rollover)
 			end->settings.policy.peer_name = (struct certificate_name){"another"};
 		end_reload(end);
 		assert_cut_off(end, plan % 2 ? EAP_PEER_EXPIRED : EAP_WRONG_NAME);
+		duo_run(duo, 2 * MKA_TICK_MS);
+		assert_false(eap_status(duo->ends[!(plan / 2 % 2)].eap).working);
 		duo_run(duo, 20000);
 		assert_cut_off(end, plan % 2 ? EAP_OWN_EXPIRED : EAP_WRONG_NAME);
 		duo_destroy(duo);
@@ -167,6 +169,18 @@ TEST(a_narrow_path_is_named_and_then_crossed_in_fragments)
 		end_start(&duo->ends[i]);
 	}
 	duo_await(duo, 100);
+	duo_destroy(duo);
+}
+
+TEST(two_ports_with_one_address_are_named)
+{
+	struct duo *duo = duo_create(1);
+
+	duo->ends[1].settings.addresses = duo->ends[0].settings.addresses;
+	end_start(&duo->ends[0]);
+	end_start(&duo->ends[1]);
+	duo_run(duo, 1000);
+	assert_cut_off(&duo->ends[0], EAP_OWN_ADDRESS);
 	duo_destroy(duo);
 }
 
@@ -241,6 +255,7 @@ int main(void)
 			expiry_or_another_name_ends_every_key_within_a_tick_even_in_a_rollover),
 		cmocka_unit_test(a_clock_that_is_behind_is_named_and_setting_it_is_enough),
 		cmocka_unit_test(a_narrow_path_is_named_and_then_crossed_in_fragments),
+		cmocka_unit_test(two_ports_with_one_address_are_named),
 		cmocka_unit_test(caks_of_different_sizes_are_named),
 		cmocka_unit_test(a_peer_that_crashes_is_back_at_once_even_with_another_address),
 		cmocka_unit_test(any_storm_ends_in_agreement_that_lasts),

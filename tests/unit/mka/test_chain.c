@@ -47,6 +47,8 @@ TEST(the_end_of_the_only_key_ends_the_session_at_once)
 	lan_run(lan, 100);
 	assert_int_equal(node_status(&lan->nodes[1]).state, MKA_NO_VALID_KEY);
 	assert_null(mka_sak(lan->nodes[1].mka, 0));
+	lan_run(lan, 100);
+	assert_int_equal(node_status(&lan->nodes[0]).state, MKA_NO_PEER);
 	lan_destroy(lan);
 }
 
