@@ -249,42 +249,41 @@ static bool read_trust(const struct reading *reading, enum credential_file file)
 	return added || fault_set(reading->fault, "cannot be loaded (%s)", openssl_reason());
 }
 
-static struct credentials *create_empty(bool has_crl)
+static void destroy(struct credentials *credentials)
+{
+	X509_free(credentials->certificate);
+	sk_X509_pop_free(credentials->intermediates, X509_free);
+	EVP_PKEY_free(credentials->key);
+	X509_STORE_free(credentials->trust);
+	free(credentials);
+}
+
+struct credentials *credentials_create(const struct pem_text files[CREDENTIAL_FILES],
+				       enum credential_file *blame, struct fault *fault)
 {
 	struct credentials *credentials = malloc(sizeof(*credentials));
+	const struct reading reading = {files, blame, fault, credentials};
 
+	*blame = CREDENTIAL_CERTIFICATE;
+	fault_set(fault, "cannot be loaded: there is not enough memory");
 	if (!credentials)
 		return NULL;
 	*credentials = (struct credentials){
 		.references = 1,
 		.intermediates = sk_X509_new_null(),
 		.trust = X509_STORE_new(),
-		.has_crl = has_crl,
+		.has_crl = files[CREDENTIAL_CRL].text != NULL,
 		.validity = {always, always, always, always},
 	};
-	if (credentials->intermediates && credentials->trust)
-		return credentials;
-	credentials_release(credentials);
-	return NULL;
-}
 
-struct credentials *credentials_create(const struct pem_text files[CREDENTIAL_FILES],
-				       enum credential_file *blame, struct fault *fault)
-{
-	struct credentials *credentials = create_empty(files[CREDENTIAL_CRL].text != NULL);
-	const struct reading reading = {files, blame, fault, credentials};
-
-	*blame = CREDENTIAL_CERTIFICATE;
-	fault_set(fault, "cannot be loaded: there is not enough memory");
-
-	const bool whole = credentials && read_own(&reading) &&
+	const bool whole = credentials->intermediates && credentials->trust && read_own(&reading) &&
 			   read_trust(&reading, CREDENTIAL_CA) &&
 			   (!credentials->has_crl || read_trust(&reading, CREDENTIAL_CRL));
 
 	ERR_clear_error();
 	if (whole)
 		return credentials;
-	credentials_release(credentials);
+	destroy(credentials);
 	return NULL;
 }
 
@@ -296,13 +295,8 @@ struct credentials *credentials_hold(struct credentials *credentials)
 
 void credentials_release(struct credentials *credentials)
 {
-	if (!credentials || --credentials->references > 0)
-		return;
-	X509_free(credentials->certificate);
-	sk_X509_pop_free(credentials->intermediates, X509_free);
-	EVP_PKEY_free(credentials->key);
-	X509_STORE_free(credentials->trust);
-	free(credentials);
+	if (credentials && --credentials->references == 0)
+		destroy(credentials);
 }
 
 bool credentials_share_file(const struct credentials *one, const struct credentials *other,

@@ -136,9 +136,11 @@ bool eap_receive(struct eap *eap, uint64_t now_ms, const uint8_t *frame, size_t 
 	return engaged;
 }
 
-bool eap_has_work(const struct eap *eap)
+enum eap_work eap_pending_work(const struct eap *eap)
 {
-	return eap->exchange.has_work;
+	if (!eap->exchange.has_work)
+		return EAP_NO_WORK;
+	return tls_is_nearly_done(eap->exchange.tls) ? EAP_BRIEF_WORK : EAP_COSTLY_WORK;
 }
 
 /* The MSK and the CAK exist only here. MKA keeps the two keys that it derives from the CAK. */

@@ -50,9 +50,16 @@ void eap_configure(struct eap *eap, const struct eap_settings *settings, uint64_
 /** Takes any frame that eapol_is_for_eap(). @return Whether its sender is now our party. */
 bool eap_receive(struct eap *eap, uint64_t now_ms, const uint8_t *frame, size_t length);
 
-bool eap_has_work(const struct eap *eap);
+enum eap_work {
+	EAP_NO_WORK,
+	EAP_COSTLY_WORK,
+	/** The last step, which must not wait: the peer has the CAK, and soon gives up on it. */
+	EAP_BRIEF_WORK,
+};
 
-/** One step of TLS, which is the only costly part: from 0.1 ms to several. */
+enum eap_work eap_pending_work(const struct eap *eap);
+
+/** One step of TLS, which takes up to several milliseconds. */
 void eap_work(struct eap *eap, uint64_t now_ms, int64_t unix_time);
 
 /** Runs the timers, follows MKA, and sends what is due. */

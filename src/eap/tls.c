@@ -91,6 +91,7 @@ static void create_context(void)
 	SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
 	SSL_CTX_set_options(context, SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION |
 					     SSL_OP_CIPHER_SERVER_PREFERENCE);
+	SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
 	SSL_CTX_clear_options(context, SSL_OP_ENABLE_MIDDLEBOX_COMPAT);
 	SSL_CTX_set_security_level(context, CREDENTIALS_SECURITY_LEVEL);
 	SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, NULL);
@@ -145,6 +146,11 @@ void tls_end(struct tls *tls)
 bool tls_put(struct tls *tls, const uint8_t *bytes, size_t count)
 {
 	return BIO_write(SSL_get_rbio(tls->ssl), bytes, (int)count) == (int)count;
+}
+
+bool tls_is_nearly_done(const struct tls *tls)
+{
+	return SSL_get_state(tls->ssl) == TLS_ST_CW_FINISHED || SSL_is_init_finished(tls->ssl);
 }
 
 size_t tls_output_bytes(const struct tls *tls)

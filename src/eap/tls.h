@@ -36,6 +36,9 @@ bool tls_put(struct tls *tls, const uint8_t *bytes, size_t count);
 /** Works on what has been put, which may take milliseconds. Even a failure may leave output. */
 enum tls_outcome tls_step(struct tls *tls, int64_t unix_time, struct eap_failure *failure);
 
+/** Whether every signature and key exchange is behind it, so that a step costs next to nothing. */
+bool tls_is_nearly_done(const struct tls *tls);
+
 size_t tls_output_bytes(const struct tls *tls);
 
 /** Takes @p count of those bytes. */

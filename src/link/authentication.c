@@ -58,11 +58,13 @@ bool authentication_configure(struct authentication *authentication, const struc
 
 static void work_in_turn(struct authentication *authentication)
 {
-	if (!eap_has_work(authentication->eap)) {
+	const enum eap_work work = eap_pending_work(authentication->eap);
+
+	if (work == EAP_NO_WORK) {
 		tls_turn_end(&authentication->turn, 0);
 		return;
 	}
-	if (!tls_turn_has_come(&authentication->turn))
+	if (work == EAP_COSTLY_WORK && !tls_turn_has_come(&authentication->turn))
 		return;
 
 	const uint64_t began_ns = clock_ns();

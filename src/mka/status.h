@@ -59,13 +59,15 @@ struct mka_status {
 
 	struct mka_times times;
 	bool rekey_overdue; /**< A new SAK has been due for mka_rekey_patience_ms(). */
-	bool has_late_peer; /**< Delay protection refuses all frames of a live peer, */
-	uint64_t late_sci;  /**< such as this. */
-	bool has_slow_peer; /**< One has lately expired between two of its hellos. */
+
+	/* What is amiss with some peer, and then one such peer for each. */
+	bool has_late_peer; /**< Delay protection refuses all its frames. */
+	bool has_slow_peer; /**< It has lately expired between two of its hellos. */
+	bool turns_away;    /**< It wants to join, and the group is full. */
+	enum mka_obstacle obstacle;
+	uint64_t late_sci;
 	uint64_t slow_sci;
-	bool turns_away; /**< The group is full, and another wants to join. */
 	uint64_t turned_away_sci;
-	enum mka_obstacle obstacle; /**< Of some peer. */
 	uint64_t obstacle_sci;
 
 	/* Of the CAK under which SAKs are agreed. ckn.length is 0 until one has a live peer. */

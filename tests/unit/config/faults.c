@@ -222,7 +222,7 @@ TEST(no_nonce_can_repeat)
 	site_refuse(GCM_SITE, EDITS(RX_KEY, "^" TX_KEY, "0b/1", "0a/1"), "same sci");
 	site_refuse(
 		MKA_SITE LINK("'b'", "{tap = 'a'}", "{tap = 'b'}") "tx.sci = ^'02000000000a0001'\n",
-		EDITS("'ffeeddccbbaa99887766554433221100'", TX_KEY, "[link.mka]",
+		EDITS("'ffeeddccbbaa99887766554433221100'", (TX_KEY), "[link.mka]",
 		      "tx.sci = '02000000000a0001'\n[link.mka]"),
 		"in a link with the same CAK");
 	site_write_key("same.key", "0X9F1C4BE27A05D3866E21C0FB57A9D438\r\n");

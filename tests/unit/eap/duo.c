@@ -162,7 +162,8 @@ static void take_turn(struct end *end)
 	const struct duo *duo = end->duo;
 	const int64_t unix_time = duo->epoch + (int64_t)duo->now_ms / 1000 + end->clock_error;
 
-	if (eap_has_work(end->eap))
+	end->brief_steps += eap_pending_work(end->eap) == EAP_BRIEF_WORK;
+	if (eap_pending_work(end->eap) != EAP_NO_WORK)
 		eap_work(end->eap, duo->now_ms, unix_time);
 	eap_advance(end->eap, duo->now_ms, unix_time);
 	mka_advance(end->mka, duo->now_ms, unix_time);

@@ -20,6 +20,7 @@ struct end {
 	struct mka *mka; /**< NULL while it is down, like the next. */
 	struct eap *eap;
 	int64_t clock_error;
+	unsigned int brief_steps;
 	struct frame last_eap; /**< That it sent. */
 };
 

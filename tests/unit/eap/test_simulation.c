@@ -33,6 +33,8 @@ TEST(any_two_roles_that_fit_agree_in_either_order_of_starting)
 		duo_run(duo, 60000);
 		assert_int_equal(end_counter(&duo->ends[1], EAP_HANDSHAKES_SUCCEEDED), 1);
 		assert_int_equal(end_cause(&duo->ends[0]), EAP_NO_FAILURE);
+		assert_int_equal(duo->ends[0].brief_steps, !first_serves);
+		assert_int_equal(duo->ends[1].brief_steps, first_serves);
 		duo_destroy(duo);
 	}
 }

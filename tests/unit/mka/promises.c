@@ -120,7 +120,7 @@ void promises_see_report(const struct node *node, const struct mkpdu *mkpdu)
 		if (use->ki.number && (!sak || !mka_ki_equal(&sak->ki, &use->ki)))
 			lan_fail(node->lan, "a SAK was reported that is not held");
 		if (use->lowest_pn > 1 &&
-		    (sa->serial != sak->serial || use->lowest_pn - 1 > sa->last_pn))
+		    (!sak || sa->serial != sak->serial || use->lowest_pn - 1 > sa->last_pn))
 			lan_fail(node->lan, "a PN was reported that has not been reached");
 	}
 }
