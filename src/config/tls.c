@@ -48,6 +48,21 @@ static void check_dates(struct reader *reader, const struct key_file *file,
 		reader_warn(reader, file->node->at, "%s", text);
 }
 
+static bool read_pem(struct reader *reader, const struct key_file *file, bool secret,
+		     struct pem_text *pem)
+{
+	struct file_text text;
+
+	if (!key_file_read(reader, file, CONFIG_MAX_PEM_FILE_BYTES, secret, &text))
+		return false;
+	if (strstr(text.text, "-----\r") && !strchr(text.text, '\n'))
+		return reader_fault(reader, file->node->at,
+				    "%s has lines that end with CR alone; save it with LF or CRLF",
+				    file->subject);
+	*pem = (struct pem_text){text.text, text.bytes};
+	return true;
+}
+
 /* @p credentials is where the config keeps them, so they are freed even if memory runs out. */
 static void load(struct reader *reader, const struct key_file files[CREDENTIAL_FILES],
 		 struct credentials **credentials)
@@ -57,14 +72,10 @@ static void load(struct reader *reader, const struct key_file files[CREDENTIAL_F
 	struct fault fault;
 	bool readable = true;
 
-	for (size_t i = 0; i < CREDENTIAL_FILES; i++) {
-		struct file_text text = {0};
-
+	for (size_t i = 0; i < CREDENTIAL_FILES; i++)
 		if (files[i].node)
-			readable &= key_file_read(reader, &files[i], CONFIG_MAX_PEM_FILE_BYTES,
-						  i == CREDENTIAL_PRIVATE_KEY, &text);
-		texts[i] = (struct pem_text){text.text, text.bytes};
-	}
+			readable &=
+				read_pem(reader, &files[i], i == CREDENTIAL_PRIVATE_KEY, &texts[i]);
 	if (!readable)
 		return;
 	*credentials = credentials_create(texts, &blame, &fault);

@@ -117,6 +117,7 @@ def test_each_fault_of_a_file_or_setting_is_named_with_its_line(authority):
         ({"certificate": authority.a.key_path}, "holds no certificate"),
         ({"certificate": authority.a.certificate.public_bytes(Encoding.DER)}, "-inform DER"),
         ({"certificate": chain.decode().encode("utf-16")}, "is in UTF-16"),
+        ({"certificate": chain.replace(b"\n", b"\r")}, "CR alone"),
         ({"certificate": chain + ca[:-100]}, "is damaged"),
         ({"ca": ca.rstrip() + ca}, "on a line of its own"),
         ({"crl": ca}, "holds no CRL"),

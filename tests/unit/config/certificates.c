@@ -46,7 +46,7 @@ static void write_crl(const char *path, const struct identity *ca, X509 *revoked
 
 static int write_files(void **state)
 {
-	struct identity ca, other, a, b;
+	struct identity ca = {0}, other = {0}, a = {0}, b = {0};
 
 	assert_int_equal(site_enter(state), 0);
 	assert_true(identity_create(&ca, "ca", NULL) && identity_create(&other, "other", NULL) &&
