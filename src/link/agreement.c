@@ -115,7 +115,7 @@ static bool configure(struct agreement *agreement, const struct link_setup *setu
 		agreement->settings = settings;
 	agreement->callers.life_ms = agreement->settings.times.life_ms;
 	agreement->port_frame_bytes = link_port_status(setup->secure_port).max_frame_bytes;
-	/* Even so, for a reload that revokes a peer must not wait for memory. */
+	/* EAP follows even if MKA could not: a revocation must not wait for memory. */
 	agreement->configured =
 		authentication_configure(&agreement->authentication, setup, &settings) && taken;
 	agreement->source.eap = agreement->authentication.eap;
