@@ -86,8 +86,9 @@ static void compare_settings(struct review *review)
 		note(review, "removed encoding_an, which was %d", before->encoding_an);
 }
 
-static void compare_file(struct review *review, const char *name, enum credential_file file)
+static void compare_file(struct review *review, enum credential_file file)
 {
+	const char *name = config_credential_names[file];
 	const struct credentials *was = review->before->mka->tls->credentials;
 	const struct credentials *is = review->after->mka->tls->credentials;
 
@@ -110,9 +111,9 @@ static void compare_certificates(struct review *review)
 		note(review, "%s certificates", is ? "added" : "removed");
 	if (!was || !is)
 		return;
-	compare_file(review, "certificate", CREDENTIAL_CERTIFICATE);
-	compare_file(review, "ca", CREDENTIAL_CA);
-	compare_file(review, "crl", CREDENTIAL_CRL);
+	compare_file(review, CREDENTIAL_CERTIFICATE);
+	compare_file(review, CREDENTIAL_CA);
+	compare_file(review, CREDENTIAL_CRL);
 	compare_text(review, "peer_name", was->peer_name.text, is->peer_name.text);
 	compare_text(review, "role", config_role_names[was->role], config_role_names[is->role]);
 	compare_number(review, "reauthenticate_after", was->reauthenticate_after,

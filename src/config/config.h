@@ -188,6 +188,9 @@ struct config {
 	struct link_config **links_by_secure_port; /**< And then by name. */
 };
 
+/** The setting that names each enum credential_file. */
+extern const char *const config_credential_names[CREDENTIAL_FILES];
+
 /** The default eapol_address: the nearest non-TPMR bridge (802.1X Table 11-1). */
 extern const uint8_t config_pae_group_address[6];
 

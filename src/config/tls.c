@@ -15,15 +15,21 @@ enum {
 
 const char *const config_role_names[] = {"auto", "authenticator", "supplicant", NULL};
 
+const char *const config_credential_names[CREDENTIAL_FILES] = {
+	[CREDENTIAL_CERTIFICATE] = "certificate",
+	[CREDENTIAL_PRIVATE_KEY] = "private_key",
+	[CREDENTIAL_CA] = "ca",
+	[CREDENTIAL_CRL] = "crl",
+};
+
 static const struct {
-	const char *name;
 	const char *example; /* NULL if it may be left out. */
 	const char *renewal;
 } settings[CREDENTIAL_FILES] = {
-	[CREDENTIAL_CERTIFICATE] = {"certificate", "\"site-a.pem\"", "renew it"},
-	[CREDENTIAL_PRIVATE_KEY] = {"private_key", "\"site-a.key\"", NULL},
-	[CREDENTIAL_CA] = {"ca", "\"ca.pem\"", "renew it"},
-	[CREDENTIAL_CRL] = {"crl", NULL, "install a current one"},
+	[CREDENTIAL_CERTIFICATE] = {"\"site-a.pem\"", "renew it"},
+	[CREDENTIAL_PRIVATE_KEY] = {"\"site-a.key\"", NULL},
+	[CREDENTIAL_CA] = {"\"ca.pem\"", "renew it"},
+	[CREDENTIAL_CRL] = {NULL, "install a current one"},
 };
 
 static void check_dates(struct reader *reader, const struct key_file *file,
@@ -98,10 +104,11 @@ static void read_credentials(struct reader *reader, const struct node *table,
 	bool named = true;
 
 	for (size_t i = 0; i < CREDENTIAL_FILES; i++) {
-		const struct node *node = settings[i].example
-						  ? table_require(reader, table, settings[i].name,
-								  settings[i].example)
-						  : table_get(table, settings[i].name);
+		const struct node *node =
+			settings[i].example
+				? table_require(reader, table, config_credential_names[i],
+						settings[i].example)
+				: table_get(table, config_credential_names[i]);
 
 		if (node || settings[i].example)
 			named &= key_file_find(reader, node, &files[i]);

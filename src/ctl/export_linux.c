@@ -297,10 +297,8 @@ static int print_script(const struct script *script)
 		supplicant_print_file(script->links);
 		return EXIT_SUCCESS;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(warnings); i++) {
-		printf("# warning: %s\n", warnings[i]);
-		fprintf(stderr, "warning: %s\n", warnings[i]);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(warnings); i++)
+		warn_in_export(warnings[i]);
 	if (!script->udp->family) {
 		printf("ip link set dev ");
 		print_quoted(script->device);

@@ -8,6 +8,7 @@
 
 #include "src/common/escape.h"
 #include "src/config/setting_text.h"
+#include "src/ctl/fail.h"
 #include "src/mka/mka.h"
 
 /* It takes one CAK, so it gets the one that a key server would choose now. */
@@ -43,12 +44,6 @@ const char *supplicant_obstacle(const struct link_config *link)
 	if (!mka->tls && !current_cak(mka))
 		return "none of its CAKs is valid now; add one, or set the clock";
 	return NULL;
-}
-
-static void print_warning(const char *text)
-{
-	printf("# warning: %s\n", text);
-	fprintf(stderr, "warning: %s\n", text);
 }
 
 /* Its quotes have no escapes, but it also takes any string as hex. */
@@ -107,15 +102,15 @@ static void print_preface(const struct link_config *link)
 	if (mka->tls)
 		puts("# The paths are from the folder that it starts in.");
 	else
-		print_warning("this file contains the CAK; let only root read it");
+		warn_in_export("this file contains the CAK; let only root read it");
 	if (!mka->tls && (mka->key_count > 1 || mka->keys[0].end != INT64_MAX))
-		print_warning(
+		warn_in_export(
 			"wpa_supplicant has no key chain, so this is the CAK that is valid now");
 	if (mka->tls && mka->tls->reauthenticate_after)
-		print_warning("wpa_supplicant 2.10 keeps its first CAK for good; with it, set "
-			      "reauthenticate_after = 0");
+		warn_in_export("wpa_supplicant 2.10 keeps its first CAK for good; with it, set "
+			       "reauthenticate_after = 0");
 	if (link->secy.suite->key_bytes == 32)
-		print_warning("gcm-aes-256 needs wpa_supplicant 2.11 or later");
+		warn_in_export("gcm-aes-256 needs wpa_supplicant 2.11 or later");
 }
 
 void supplicant_print_file(const struct link_config *link)

@@ -19,3 +19,9 @@ int fail(int status, const char *format, ...)
 	va_end(arguments);
 	return status;
 }
+
+void warn_in_export(const char *text)
+{
+	printf("# warning: %s\n", text);
+	fprintf(stderr, "warning: %s\n", text);
+}

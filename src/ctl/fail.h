@@ -10,4 +10,7 @@
 int fail(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 int vfail(int status, const char *format, va_list arguments) __attribute__((format(printf, 2, 0)));
 
+/** Warns on standard error, and in a comment of the script or file that is being printed. */
+void warn_in_export(const char *text);
+
 #endif

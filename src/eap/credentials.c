@@ -37,7 +37,8 @@ struct validity certificate_validity(const X509 *certificate)
 				 unix_time_of(X509_get0_notAfter(certificate), 0)};
 }
 
-struct validity crl_validity(const X509_CRL *crl)
+/* From when it was issued until the next is due. */
+static struct validity crl_validity(const X509_CRL *crl)
 {
 	return (struct validity){unix_time_of(X509_CRL_get0_lastUpdate(crl), 0),
 				 unix_time_of(X509_CRL_get0_nextUpdate(crl), INT64_MAX)};

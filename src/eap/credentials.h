@@ -80,7 +80,4 @@ struct certificate_name certificate_name_of(const X509 *certificate);
 
 struct validity certificate_validity(const X509 *certificate);
 
-/** Of a CRL: from when it was issued until the next is due. */
-struct validity crl_validity(const X509_CRL *crl);
-
 #endif

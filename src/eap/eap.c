@@ -122,7 +122,7 @@ bool eap_receive(struct eap *eap, uint64_t now_ms, const uint8_t *frame, size_t 
 		eap->counters[EAP_FRAMES_MALFORMED]++;
 		return false;
 	}
-	if (eap->exchange.is_open && memcmp(source, eap->exchange.party, ADDRESS_BYTES) == 0)
+	if (exchange_is_with(&eap->exchange, source))
 		accepted = continue_exchange(eap, &message, &engaged);
 	if (memcmp(source, eap->settings.addresses.source, ADDRESS_BYTES) == 0) {
 		note_own_address(eap);
@@ -194,9 +194,9 @@ static void advance_exchange(struct eap *eap)
 
 	if (!exchange->is_open || exchange->has_work)
 		return;
-	if (exchange->outcome == TLS_GOES_ON && !eap->stall_noted &&
+	if (exchange->outcome == TLS_GOES_ON && !exchange->stall_noted &&
 	    !exchange_is_lively(exchange, eap->now_ms, EAP_STALL_MS)) {
-		eap->stall_noted = true;
+		exchange->stall_noted = true;
 		eap_fail(&failure, EAP_STALLED,
 			 "the peer stopped answering in the middle of a handshake: if the path "
 			 "drops long frames, set carrier_mtu at both ends");

@@ -6,8 +6,7 @@
 #include "src/eap/timing.h"
 
 enum {
-	/* These bound what a stranger can make us store and send. RFC 5216 2.1.5 suggests the
-	 * first. */
+	/* Bounds on what a stranger can make us store (RFC 5216 2.1.5), and send. */
 	MAX_MESSAGE_BYTES = 64 << 10,
 	MAX_ROUNDS = 200,
 	LEAST_ROOM = 64,
@@ -168,8 +167,7 @@ static enum exchange_hearing hear_request(struct exchange *exchange,
 		if (!exchange->has_input)
 			eap_fail(failure, EAP_VERSION_MISMATCH,
 				 "the peer refuses our first message, and does not say why: turn "
-				 "TLS "
-				 "1.3 on there, or set min_version = \"1.2\" and no "
+				 "TLS 1.3 on there, or set min_version = \"1.2\" and no "
 				 "require_post_quantum");
 		else
 			eap_fail(failure, EAP_REFUSED,
@@ -233,6 +231,11 @@ void exchange_sent(struct exchange *exchange, uint64_t now_ms)
 	} else {
 		exchange_close(exchange);
 	}
+}
+
+bool exchange_is_with(const struct exchange *exchange, const uint8_t address[ADDRESS_BYTES])
+{
+	return exchange->is_open && memcmp(exchange->party, address, ADDRESS_BYTES) == 0;
 }
 
 bool exchange_is_lively(const struct exchange *exchange, uint64_t now_ms, uint64_t ms)

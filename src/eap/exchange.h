@@ -24,6 +24,7 @@ struct exchange {
 	unsigned int rounds;
 	uint8_t answered[(UINT8_MAX + 1) / 8]; /**< A supplicant's bit for each earlier request. */
 	uint64_t moved_ms;
+	bool stall_noted;
 
 	struct eapol_message last; /**< What we last said. */
 	uint8_t last_data[EAPOL_MAX_DATA_BYTES];
@@ -59,6 +60,8 @@ enum tls_outcome exchange_work(struct exchange *exchange, uint64_t now_ms, int64
 
 /** Records that `last` has left. */
 void exchange_sent(struct exchange *exchange, uint64_t now_ms);
+
+bool exchange_is_with(const struct exchange *exchange, const uint8_t address[ADDRESS_BYTES]);
 
 /** Whether it has no outcome yet, and has moved within @p ms or is waiting for us. */
 bool exchange_is_lively(const struct exchange *exchange, uint64_t now_ms, uint64_t ms);

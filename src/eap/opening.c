@@ -46,11 +46,6 @@ static struct eapol_message identity_response(const struct eap *eap, uint8_t id)
 				      .data = (const uint8_t *)name, .length = strlen(name)};
 }
 
-static bool is_party(const struct exchange *exchange, const uint8_t *address)
-{
-	return memcmp(exchange->party, address, ADDRESS_BYTES) == 0;
-}
-
 /*
  * A working link belongs to its peer, which displaces any other party. But a peer may come back
  * from a crash with another address, so once in a life time a stranger gets a moment to begin.
@@ -61,7 +56,7 @@ static bool listens_to(struct eap *eap, const uint8_t *source)
 	const bool is_peer = working && memcmp(working->peer, source, ADDRESS_BYTES) == 0;
 
 	if (exchange_is_lively(&eap->exchange, eap->now_ms, EAP_HOLD_MS))
-		return is_peer && !is_party(&eap->exchange, source);
+		return is_peer && !exchange_is_with(&eap->exchange, source);
 	if (!working || is_peer)
 		return true;
 	if (!eap->guest_ms || eap->now_ms >= eap->guest_ms + eap->settings.life_ms) {
@@ -108,8 +103,7 @@ static void choose_opening_id(struct eap *eap)
 {
 	uint8_t random = 0;
 
-	/* The last exchange's frames may still be under way, so its first identifiers are skipped.
-	 */
+	/* Frames of the last exchange may still be under way, so we skip its identifiers. */
 	(void)eap->random(eap->context, &random, sizeof(random));
 	eap->opening_id += 64 + random % 128;
 }
@@ -122,7 +116,7 @@ static enum opening_hearing open_exchange(struct eap *eap, const uint8_t *party,
 	    !exchange_open(&eap->exchange, &eap->settings.policy, authenticator, party, id,
 			   eap->settings.max_frame_bytes, eap->now_ms))
 		return OPENING_IGNORED;
-	eap->concession.pending = eap->stall_noted = false;
+	eap->concession.pending = false;
 	put_off_call(eap, EAP_FIRST_CALL_MS);
 	choose_opening_id(eap);
 	return OPENING_ENGAGED;
@@ -139,8 +133,9 @@ static bool must_give_way(const struct eap *eap, const uint8_t *source)
 {
 	const struct exchange *exchange = &eap->exchange;
 
-	return exchange->is_open && exchange->authenticator && exchange->rounds == 0 &&
-	       is_party(exchange, source) && would_rather_be(eap, EAP_ROLE_SUPPLICANT, source);
+	return exchange->authenticator && exchange->rounds == 0 &&
+	       exchange_is_with(exchange, source) &&
+	       would_rather_be(eap, EAP_ROLE_SUPPLICANT, source);
 }
 
 static enum opening_hearing hear_request(struct eap *eap, const uint8_t *source,
@@ -233,7 +228,7 @@ void opening_start_afresh(struct eap *eap)
 void opening_advance(struct eap *eap)
 {
 	const struct session_record *working = sessions_working(&eap->sessions);
-	const bool is_strangers = working && !is_party(&eap->exchange, working->peer);
+	const bool is_strangers = working && !exchange_is_with(&eap->exchange, working->peer);
 
 	if (eap->concession.pending && eap->now_ms >= eap->concession.due_ms)
 		concede(eap);

@@ -23,7 +23,6 @@ struct eap {
 	uint64_t now_ms;
 
 	struct exchange exchange;
-	bool stall_noted;
 	struct sessions sessions;
 	struct eap_failure failure;
 	uint64_t failure_ms;

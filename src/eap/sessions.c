@@ -42,8 +42,7 @@ void sessions_clear(struct sessions *sessions, struct mka *mka)
 		end(sessions, mka, 0, false);
 }
 
-/* A CRL that has gone stale since the handshake is no cause to drop a link, so dates are left out.
- */
+/* Dates are left out: a CRL that has gone stale since the handshake is no cause to drop a link. */
 static bool is_admitted(const struct session_record *record, const struct eap_policy *policy,
 			struct eap_failure *failure)
 {
@@ -103,10 +102,10 @@ static void explain_unused_cak(const struct sessions *sessions, struct eap_failu
 			"the handshake succeeded, but the peer does not move to its CAK, as hostap "
 			"2.10 cannot: restart the peer, or set reauthenticate_after = 0");
 	else
-		eap_fail(failure, EAP_CAK_UNUSED,
-			 "the handshake succeeded, but the peer runs no MKA with its CAK: check "
-			 "that "
-			 "MACsec is on there, and cak_bytes, which is 16 for hostap and Cisco");
+		eap_fail(
+			failure, EAP_CAK_UNUSED,
+			"the handshake succeeded, but the peer runs no MKA with its CAK: check "
+			"that MACsec is on there, and cak_bytes, which is 16 for hostap and Cisco");
 }
 
 bool sessions_advance(struct sessions *sessions, struct mka *mka, uint64_t life_ms, uint64_t now_ms,

@@ -298,7 +298,10 @@ static enum rekey_result rekey(struct key_source *source, bool again, struct fau
 
 	if (!again) {
 		if (!mka_rekey(agreement->mka)) {
-			agreement_reason(source, &reason);
+			struct mka_status status;
+
+			mka_status(agreement->mka, &status);
+			agreement_reason(source->eap, &status, &reason);
 			fault_set(fault, "link %s has no key to replace: %s",
 				  link_name(source->link), reason.text);
 			return REKEY_FAILED;

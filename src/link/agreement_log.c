@@ -12,18 +12,18 @@ enum {
 };
 
 /* Any agreement may pass through these states, so they are worth a line only if they last. */
-static bool is_a_step(const struct key_source *keys, enum mka_state state)
+static bool is_a_step(const struct eap *eap, enum mka_state state)
 {
 	return state == MKA_NO_PEER || state == MKA_NOT_HEARD || state == MKA_AWAITING_KEY ||
 	       state == MKA_KEY_NOT_ACCEPTED || state == MKA_GROUP_FULL ||
 	       state == MKA_UNCONFIRMED ||
-	       (keys->eap && (state == MKA_NO_VALID_KEY || state == MKA_UNKNOWN_CKN));
+	       (eap && (state == MKA_NO_VALID_KEY || state == MKA_UNKNOWN_CKN));
 }
 
-static void log_state(const struct key_source *keys, const char *link, enum mka_state state,
+static void log_state(const struct eap *eap, const char *link, const struct mka_status *status,
 		      struct agreement_logged *logged)
 {
-	const char *name = agreement_state_name(keys);
+	const char *name = agreement_state_name(eap, status->state);
 	struct fault reason;
 
 	if (name != logged->state) {
@@ -32,10 +32,10 @@ static void log_state(const struct key_source *keys, const char *link, enum mka_
 		logged->state_explained = false;
 	}
 	if (logged->state_explained ||
-	    (is_a_step(keys, state) && clock_ms() - logged->state_since_ms < STEP_MS))
+	    (is_a_step(eap, status->state) && clock_ms() - logged->state_since_ms < STEP_MS))
 		return;
 	logged->state_explained = true;
-	if (agreement_reason(keys, &reason))
+	if (agreement_reason(eap, status, &reason))
 		log_warning("link %s: no key agreement: %s", link, reason.text);
 }
 
@@ -88,7 +88,7 @@ void agreement_log_changes(const struct key_source *keys, const char *link,
 		log_handshakes(keys->eap, link, logged);
 	log_group(link, &status, &logged->status);
 	log_sak(link, mka_transmit_sak(keys->mka), logged);
-	log_state(keys, link, status.state, logged);
+	log_state(keys->eap, link, &status, logged);
 	if (status.retiring && !logged->status.retiring)
 		log_warning(
 			"link %s: the CAK named %s has ended or been removed, but its peers have "

@@ -54,35 +54,30 @@ static const char *const confidentiality_settings[] = {
 };
 
 /* While a CAK is missing, or its successor has failed, these states say less than EAP can. */
-static bool waits_for_eap(const struct key_source *keys, enum mka_state state)
+static bool waits_for_eap(const struct eap *eap, enum mka_state state, struct eap_status *status)
 {
-	if (!keys->eap ||
-	    (state != MKA_NO_VALID_KEY && state != MKA_NO_PEER && state != MKA_UNKNOWN_CKN))
+	if (!eap || (state != MKA_NO_VALID_KEY && state != MKA_NO_PEER && state != MKA_UNKNOWN_CKN))
 		return false;
-
-	const struct eap_status eap = eap_status(keys->eap);
-
-	return !eap.authenticated || eap.failure;
+	*status = eap_status(eap);
+	return !status->authenticated || status->failure;
 }
 
-const char *agreement_state_name(const struct key_source *keys)
+const char *agreement_state_name(const struct eap *eap, enum mka_state state)
 {
-	struct mka_status status;
+	struct eap_status waiting;
 
-	mka_status(keys->mka, &status);
-	if (waits_for_eap(keys, status.state))
-		return eap_status(keys->eap).failure ? "authentication_failed" : "authenticating";
-	return states[status.state].name;
+	if (waits_for_eap(eap, state, &waiting))
+		return waiting.failure ? "authentication_failed" : "authenticating";
+	return states[state].name;
 }
 
 const char *authentication_reason(const struct eap_status *status)
 {
 	if (status->failure)
 		return status->failure->words.text;
-	return "no peer has finished EAP-TLS: check that it runs, and can take the other role; if "
-	       "a "
-	       "switch or carrier swallows EAPOL, set eapol_address, or also eapol_ethertype, at "
-	       "both ends";
+	return "no peer has finished EAP-TLS: check that it runs, and can take the other role; "
+	       "if a switch or carrier swallows EAPOL, set eapol_address, or also "
+	       "eapol_ethertype, at both ends";
 }
 
 void agreement_explain_obstacle(const struct mka_status *status, struct fault *reason)
@@ -123,18 +118,15 @@ static void explain_cipher(uint64_t offered, struct fault *reason)
 		fault_set(reason, "the key server offers no MACsec: turn it on there");
 }
 
-bool agreement_reason(const struct key_source *keys, struct fault *reason)
+bool agreement_reason(const struct eap *eap, const struct mka_status *status, struct fault *reason)
 {
-	struct mka_status status;
+	struct eap_status waiting;
 
-	mka_status(keys->mka, &status);
-	if (waits_for_eap(keys, status.state)) {
-		const struct eap_status eap = eap_status(keys->eap);
-
-		fault_set(reason, "%s", authentication_reason(&eap));
+	if (waits_for_eap(eap, status->state, &waiting)) {
+		fault_set(reason, "%s", authentication_reason(&waiting));
 		return true;
 	}
-	switch (status.state) {
+	switch (status->state) {
 	case MKA_SECURE:
 		return false;
 	case MKA_UNKNOWN_CKN:
@@ -142,26 +134,26 @@ bool agreement_reason(const struct key_source *keys, struct fault *reason)
 			reason,
 			"unknown CKN: a peer uses %s, which names no key that is valid here; give "
 			"both ends the same %s",
-			ckn_text(&status.unknown_ckn).text,
-			keys->eap ? "cak_bytes, which is 16 for hostap and Cisco" : "CKN");
+			ckn_text(&status->unknown_ckn).text,
+			eap ? "cak_bytes, which is 16 for hostap and Cisco" : "CKN");
 		break;
 	case MKA_KEY_NOT_ACCEPTED:
 	case MKA_KEY_UNUSABLE:
 	case MKA_UNCONFIRMED:
-		if (status.obstacle == MKA_OBSTACLE_NONE)
+		if (status->obstacle == MKA_OBSTACLE_NONE)
 			fault_set(reason, "%s", states[MKA_KEY_NOT_ACCEPTED].reason);
 		else
-			agreement_explain_obstacle(&status, reason);
+			agreement_explain_obstacle(status, reason);
 		break;
 	case MKA_CIPHER_MISMATCH:
-		explain_cipher(status.offered_suite, reason);
+		explain_cipher(status->offered_suite, reason);
 		break;
 	case MKA_CONFIDENTIALITY_MISMATCH:
 		fault_set(reason, "the key server offers %s: set the same at both ends",
-			  confidentiality_settings[status.offered_confidentiality]);
+			  confidentiality_settings[status->offered_confidentiality]);
 		break;
 	default:
-		fault_set(reason, "%s", states[status.state].reason);
+		fault_set(reason, "%s", states[status->state].reason);
 	}
 	return true;
 }

@@ -15,8 +15,7 @@ enum mka_obstacle belief_obstacle_of(const struct mka *mka, const struct peer *p
 		return MKA_OBSTACLE_SUITE;
 	if (peer->capability < kay_capability(mka))
 		return MKA_OBSTACLE_CAPABILITY;
-	/* Version 1 is of 2010, when GCM-AES-128 was the only suite. Some have learnt more since.
-	 */
+	/* Version 1 dates from when GCM-AES-128 was the only suite. Some have learnt more. */
 	if (peer->version == 1 && !peer->announces &&
 	    mka->settings.suite->id != MKPDU_DEFAULT_SUITE)
 		return MKA_OBSTACLE_UNPROVEN;

@@ -83,9 +83,8 @@ struct mkpdu_suites {
 /** What MKA has no words for, in a TLV of our own. Other implementations skip it. */
 struct mkpdu_extension {
 	bool present;
-	bool leaving; /**< This is the sender's last MKPDU. */
-	uint32_t
-		replace; /**< It asks the key server to replace the SAK of this number, unless 0. */
+	bool leaving;     /**< This is the sender's last MKPDU. */
+	uint32_t replace; /**< The number of a SAK that it wants replaced, or 0. */
 	uint64_t gateway; /**< Random, and the same on all links of one daemon. */
 };
 

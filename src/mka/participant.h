@@ -86,8 +86,7 @@ struct participant {
 	struct mka_ki missed[PARTICIPANT_SERVERS_REMEMBERED];
 	size_t missed_count;
 
-	/* The last member that expired in silence. If no MKPDU was lost, its hellos are too slow.
-	 */
+	/* The last member to expire in silence. If it lost no MKPDU, its hellos are too slow. */
 	struct mkpdu_peer lapsed;
 	uint64_t slow_sci;
 	uint64_t slow_until_ms;

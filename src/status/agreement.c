@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <time.h>
 
+#include "src/config/config.h"
 #include "src/link/agreement_words.h"
 #include "src/status/report.h"
 
@@ -48,11 +49,6 @@ static void diagnose_peers(json_t *list, const struct mka_status *status)
 
 static void diagnose_expiry(json_t *list, const struct credentials *credentials)
 {
-	static const char *const names[CREDENTIAL_FILES] = {
-		[CREDENTIAL_CERTIFICATE] = "certificate",
-		[CREDENTIAL_CA] = "ca",
-		[CREDENTIAL_CRL] = "crl",
-	};
 	const int64_t now = time(NULL);
 	struct fault words;
 
@@ -63,8 +59,9 @@ static void diagnose_expiry(json_t *list, const struct credentials *credentials)
 		    validity.end - now > MIN(EXPIRY_NOTICE_SECONDS,
 					     (validity.end - validity.start) / EXPIRY_NOTICE_PARTS))
 			continue;
-		fault_set(&words, "our %s %s at %s; install a new one, and reload", names[i],
-			  now < validity.end ? "expires" : "expired", time_text(validity.end).text);
+		fault_set(&words, "our %s %s at %s; install a new one, and reload",
+			  config_credential_names[i], now < validity.end ? "expires" : "expired",
+			  time_text(validity.end).text);
 		report_add(list, "certificate_expiring", words.text);
 		return;
 	}
@@ -88,21 +85,19 @@ static void diagnose_certificates(json_t *list, const struct eap *eap, const str
 	diagnose_expiry(list, status.policy->credentials);
 }
 
-void diagnose_agreement(json_t *list, const struct key_source *keys)
+void diagnose_agreement(json_t *list, const struct eap *eap, const struct mka_status *status)
 {
-	struct mka_status status;
 	struct fault words;
 
-	mka_status(keys->mka, &status);
-	if (status.rekey_overdue) {
+	if (status->rekey_overdue) {
 		fault_set(&words,
 			  "a new key has been due for over %d s; check that a key server is live, "
 			  "that every member has a valid CAK in common, and that MKPDUs cross both "
 			  "ways",
-			  (int)(mka_rekey_patience_ms(&status.times) / 1000));
+			  (int)(mka_rekey_patience_ms(&status->times) / 1000));
 		report_add(list, "rekey_overdue", words.text);
 	}
-	diagnose_peers(list, &status);
-	if (keys->eap)
-		diagnose_certificates(list, keys->eap, &status);
+	diagnose_peers(list, status);
+	if (eap)
+		diagnose_certificates(list, eap, status);
 }

@@ -4,9 +4,10 @@
 
 #include <jansson.h>
 
-#include "src/link/key_source.h"
+#include "src/eap/eap.h"
+#include "src/mka/status.h"
 
-/** Appends to @p list, for a source that agrees its keys. */
-void diagnose_agreement(json_t *list, const struct key_source *keys);
+/** Appends to @p list. @p eap is NULL without certificates. */
+void diagnose_agreement(json_t *list, const struct eap *eap, const struct mka_status *status);
 
 #endif

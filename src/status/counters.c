@@ -129,12 +129,9 @@ void counters_describe_link(json_t *object, const struct link *link)
 json_t *counters_of_privacy(const struct link *link)
 {
 	uint64_t counts[PRIVACY_COUNTERS];
-	json_t *counters = json_object();
 
 	dataplane_privacy_counters(link->handle, counts);
-	for (size_t i = 0; i < PRIVACY_COUNTERS; i++)
-		add(counters, privacy_names[i], counts[i]);
-	return counters;
+	return counters_named(privacy_names, counts, PRIVACY_COUNTERS);
 }
 
 static json_t *counters_of(const struct tally *tally, const uint8_t *verdicts, size_t count)
@@ -163,5 +160,14 @@ json_t *counters_of_receiver(const struct tally *tally)
 
 	add(counters, "InOctetsDecrypted", shared_read(&tally->octets_decrypted));
 	add(counters, "InOctetsValidated", shared_read(&tally->octets_validated));
+	return counters;
+}
+
+json_t *counters_named(const char *const *names, const uint64_t *counts, size_t count)
+{
+	json_t *counters = json_object();
+
+	for (size_t i = 0; i < count; i++)
+		add(counters, names[i], counts[i]);
 	return counters;
 }

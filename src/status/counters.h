@@ -22,4 +22,7 @@ json_t *counters_of_sender(const struct tally *tally);
 /** The counters of a receive SA or SC. */
 json_t *counters_of_receiver(const struct tally *tally);
 
+/** A new object, with those of @p count counters that have a name. */
+json_t *counters_named(const char *const *names, const uint64_t *counts, size_t count);
+
 #endif

@@ -383,10 +383,13 @@ json_t *diagnosis_of_link(const struct link *link, const struct symptoms *sympto
 	const struct mka *mka = setup->keys->mka;
 	const char *exposure = config_exposure(&setup->config->secy);
 	json_t *list = json_array();
+	struct mka_status agreement;
 	struct fault words;
 
+	if (mka)
+		mka_status(mka, &agreement);
 	if (mka && link_port_status(setup->secure_port).carrier &&
-	    agreement_reason(setup->keys, &words))
+	    agreement_reason(setup->keys->eap, &agreement, &words))
 		report_add(list, "no_agreement", words.text);
 	else if (link->trouble && say(&words, "the link is down: %s", link->trouble))
 		report_add(list, "link_down", words.text);
@@ -396,7 +399,7 @@ json_t *diagnosis_of_link(const struct link *link, const struct symptoms *sympto
 	if (exposure && say(&words, "the link is unprotected: %s", exposure))
 		report_add(list, "unprotected", words.text);
 	if (mka)
-		diagnose_agreement(list, setup->keys);
+		diagnose_agreement(list, setup->keys->eap, &agreement);
 	if (setup->config->tx.sa_count > 0)
 		report_listed_keys(list, link, symptoms);
 	for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++)

@@ -104,21 +104,26 @@ static void write_mka_field(struct sample *sample)
 		write_value(sample, mka);
 }
 
-static void write_version(struct sample *sample)
+#define FIELDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* A line whose value is always 1, and whose labels are those fields of @p object. */
+static void write_info(struct sample *sample, const json_t *object, const char *const *fields)
 {
 	begin(sample);
-	label(sample, "version", field_text(sample->item, "version"));
+	for (; *fields; fields++)
+		label(sample, *fields, field_text(object, *fields));
 	end(sample, json_true());
+}
+
+static void write_version(struct sample *sample)
+{
+	write_info(sample, sample->item, FIELDS("version"));
 }
 
 static void write_link_info(struct sample *sample)
 {
-	static const char *const keys[] = {"cipher", "kernel", "sci", "clear_port", "secure_port"};
-
-	begin(sample);
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		label(sample, keys[i], field_text(sample->item, keys[i]));
-	end(sample, json_true());
+	write_info(sample, sample->item,
+		   FIELDS("cipher", "kernel", "sci", "clear_port", "secure_port"));
 }
 
 static void write_diagnoses(struct sample *sample)
@@ -126,11 +131,8 @@ static void write_diagnoses(struct sample *sample)
 	const json_t *diagnosis;
 	size_t i;
 
-	json_array_foreach(json_object_get(sample->item, "diagnoses"), i, diagnosis) {
-		begin(sample);
-		label(sample, "code", field_text(diagnosis, "code"));
-		end(sample, json_true());
-	}
+	json_array_foreach(json_object_get(sample->item, "diagnoses"), i, diagnosis)
+		write_info(sample, diagnosis, FIELDS("code"));
 }
 
 static void write_directions(struct sample *sample)
@@ -192,12 +194,8 @@ static void write_sc_names(struct sample *sample)
 	size_t i;
 
 	json_array_foreach(json_object_get(sample->item, "rx_scs"), i, sc) {
-		if (!json_object_get(sc, "name"))
-			continue;
-		begin(sample);
-		label(sample, "sci", field_text(sc, "sci"));
-		label(sample, "name", field_text(sc, "name"));
-		end(sample, json_true());
+		if (json_object_get(sc, "name"))
+			write_info(sample, sc, FIELDS("sci", "name"));
 	}
 }
 
@@ -217,11 +215,8 @@ static void write_mka_state(struct sample *sample)
 {
 	const json_t *mka = json_object_get(sample->item, "mka");
 
-	if (mka) {
-		begin(sample);
-		label(sample, "state", field_text(mka, "state"));
-		end(sample, json_true());
-	}
+	if (mka)
+		write_info(sample, mka, FIELDS("state"));
 }
 
 static json_t *tls_of(const struct sample *sample)
@@ -231,14 +226,8 @@ static json_t *tls_of(const struct sample *sample)
 
 static void write_tls_info(struct sample *sample)
 {
-	static const char *const keys[] = {"peer_name", "role", "version", "group"};
-
-	if (!field_flag(tls_of(sample), "authenticated"))
-		return;
-	begin(sample);
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		label(sample, keys[i], field_text(tls_of(sample), keys[i]));
-	end(sample, json_true());
+	if (field_flag(tls_of(sample), "authenticated"))
+		write_info(sample, tls_of(sample), FIELDS("peer_name", "role", "version", "group"));
 }
 
 static void write_tls_expiries(struct sample *sample)
@@ -257,11 +246,8 @@ static void write_tls_failure(struct sample *sample)
 {
 	const json_t *failure = json_object_get(tls_of(sample), "failure");
 
-	if (json_is_object(failure)) {
-		begin(sample);
-		label(sample, "code", field_text(failure, "code"));
-		end(sample, json_true());
-	}
+	if (json_is_object(failure))
+		write_info(sample, failure, FIELDS("code"));
 }
 
 static void write_tls_counters(struct sample *sample)

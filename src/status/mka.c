@@ -1,6 +1,7 @@
 #include "src/status/mka.h"
 
 #include "src/link/agreement_words.h"
+#include "src/status/counters.h"
 #include "src/status/text.h"
 #include "src/status/tls.h"
 
@@ -62,14 +63,14 @@ json_t *status_of_mka(const struct key_source *keys)
 {
 	const struct mka *mka = keys->mka;
 	const struct mka_sak *sak = mka_transmit_sak(mka);
-	json_t *document = json_object(), *counters = json_object();
+	json_t *document = json_object();
 	struct mka_status status;
 	struct fault reason;
 
 	mka_status(mka, &status);
 	json_object_set_new(document, "secure", json_boolean(status.state == MKA_SECURE));
-	set_text(document, "state", true, agreement_state_name(keys));
-	set_text(document, "reason", agreement_reason(keys, &reason), reason.text);
+	set_text(document, "state", true, agreement_state_name(keys->eap, status.state));
+	set_text(document, "reason", agreement_reason(keys->eap, &status, &reason), reason.text);
 	set_text(document, "ckn", status.live_peers, ckn_text(&status.ckn).text);
 	set_text(document, "member_id", status.live_peers, mi_text(&status.mi).text);
 	set_text(document, "key_server", status.has_key_server,
@@ -80,10 +81,8 @@ json_t *status_of_mka(const struct key_source *keys)
 	json_object_set_new(document, "an", sak ? json_integer(sak->an) : json_null());
 	json_object_set_new(document, "live_peers", json_integer((json_int_t)status.live_peers));
 	add_caks(mka, document);
-	for (size_t i = 0; i < MKA_COUNTER_COUNT; i++)
-		json_object_set_new(counters, counter_names[i],
-				    json_integer((json_int_t)status.counters[i]));
-	json_object_set_new(document, "counters", counters);
+	json_object_set_new(document, "counters",
+			    counters_named(counter_names, status.counters, MKA_COUNTER_COUNT));
 	if (keys->eap)
 		json_object_set_new(document, "tls", status_of_tls(keys->eap));
 	return document;

@@ -1,6 +1,7 @@
 #include "src/status/tls.h"
 
 #include "src/config/config.h"
+#include "src/status/counters.h"
 #include "src/status/text.h"
 
 static const char *const counter_names[EAP_COUNTER_COUNT] = {
@@ -69,12 +70,7 @@ static json_t *describe_failure(const struct eap_failure *failure)
 json_t *status_of_tls(const struct eap *eap)
 {
 	const struct eap_status status = eap_status(eap);
-	json_t *counters = json_object();
-
-	for (size_t i = 0; i < EAP_COUNTER_COUNT; i++)
-		json_object_set_new(counters, counter_names[i],
-				    json_integer((json_int_t)status.counters[i]));
-
+	json_t *counters = counters_named(counter_names, status.counters, EAP_COUNTER_COUNT);
 	json_t *document =
 		json_pack("{sb so so sn sn sn sn so so so}", "authenticated", status.authenticated,
 			  "name", status_text(status.policy->credentials->name.text), "peer_name",

@@ -5,17 +5,9 @@
 
 #include "src/eap/eapol.h"
 #include "src/eap/keys.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/hex.h"
 
 #define SHARED "../shared/eap-tls/"
-
-static size_t from_hex(const char *hex, uint8_t *bytes, size_t room)
-{
-	size_t length;
-
-	assert_int_equal(sodium_hex2bin(bytes, room, hex, strlen(hex), " ", &length, NULL), 0);
-	return length;
-}
 
 static void assert_hex(const uint8_t *bytes, size_t length, const json_t *run, const char *name)
 {

@@ -6,15 +6,7 @@
 #include <sodium.h>
 
 #include "src/mka/kay.h"
-#include "tests/unit/unit.h"
-
-static size_t from_hex(const char *hex, uint8_t *bytes, size_t room)
-{
-	size_t length;
-
-	assert_int_equal(sodium_hex2bin(bytes, room, hex, strlen(hex), " ", &length, NULL), 0);
-	return length;
-}
+#include "tests/unit/hex.h"
 
 static size_t field(const json_t *object, const char *name, uint8_t *bytes, size_t room)
 {
