@@ -7,13 +7,14 @@
 #include "src/control/daemon.h"
 
 static const char usage[] =
-	"Usage: macsecd -c SITE.toml [--check] [--summary FILE]\n"
+	"Usage: macsecd -c SITE.toml [--check [--as PATH]] [--summary FILE]\n"
 	"\n"
 	"Protects Ethernet links with MACsec (IEEE 802.1AE). Runs in the foreground until\n"
 	"SIGTERM, or until its input ends if every input is a pcap file. SIGHUP reloads.\n"
 	"\n"
 	"  -c, --config FILE   the site file; `macsecctl init` writes a first pair\n"
 	"      --check         validate the file and exit, without touching a port\n"
+	"      --as PATH       with --check: as if the file had been moved to PATH already\n"
 	"      --summary FILE  on exit, write what `macsecctl show --json` would print\n"
 	"  -h, --help          print this and exit\n"
 	"  -V, --version       print the version and exit\n"
@@ -28,18 +29,19 @@ static int refuse(const char *reason)
 	return EXIT_USAGE;
 }
 
-static int run(const char *path, bool check_only, const char *summary_path)
+static int run(const char *path, bool check_only, struct config_options options)
 {
 	key_traces_lock_stack();
 	key_traces_lock_openssl();
 
-	const struct config_options options = {summary_path, .strict_dates = check_only};
+	options.strict_dates = check_only;
+
 	struct config *config = config_load_with(path, options, stderr);
 
 	if (!config)
 		return EXIT_USAGE;
 	if (!check_only)
-		return daemon_run(path, config, summary_path);
+		return daemon_run(path, config, options.summary_path);
 	printf("%s is valid: %zu link%s\n", path, config->link_count,
 	       config->link_count == 1 ? "" : "s");
 	config_free(config);
@@ -49,11 +51,16 @@ static int run(const char *path, bool check_only, const char *summary_path)
 int main(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{"config", required_argument, NULL, 'c'},  {"check", no_argument, NULL, 'k'},
-		{"summary", required_argument, NULL, 's'}, {"help", no_argument, NULL, 'h'},
-		{"version", no_argument, NULL, 'V'},       {0},
+		{"config", required_argument, NULL, 'c'},
+		{"check", no_argument, NULL, 'k'},
+		{"summary", required_argument, NULL, 's'},
+		{"help", no_argument, NULL, 'h'},
+		{"version", no_argument, NULL, 'V'},
+		{"as", required_argument, NULL, 'a'},
+		{0},
 	};
-	const char *path = NULL, *summary_path = NULL;
+	const char *path = NULL;
+	struct config_options reading = {0};
 	bool check_only = false;
 
 	for (int option; (option = getopt_long(argc, argv, "c:hV", options, NULL)) != -1;) {
@@ -65,7 +72,10 @@ int main(int argc, char **argv)
 			check_only = true;
 			break;
 		case 's':
-			summary_path = optarg;
+			reading.summary_path = optarg;
+			break;
+		case 'a':
+			reading.future_path = optarg;
 			break;
 		case 'h':
 			fputs(usage, stdout);
@@ -81,5 +91,8 @@ int main(int argc, char **argv)
 		return refuse("unexpected argument: the site file goes after -c");
 	if (!path)
 		return refuse("name a site file with -c");
-	return run(path, check_only, summary_path);
+	if (reading.future_path && !check_only)
+		return refuse(
+			"--as is only for --check, since a reload reads the file where it is");
+	return run(path, check_only, reading);
 }

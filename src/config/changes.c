@@ -78,6 +78,7 @@ static void compare_settings(struct review *review)
 	compare_flag(review, "replay", was->replay, is->replay);
 	compare_flag(review, "link_loss_forwarding", before->link_loss_forwarding,
 		     after->link_loss_forwarding);
+	compare_number(review, "probe_ms", before->probe_ms, after->probe_ms);
 	compare_number(review, "window", was->window, is->window);
 	compare_number(review, "offset", was->offset, is->offset);
 	if (before->encoding_an != after->encoding_an && after->encoding_an >= 0)

@@ -32,20 +32,22 @@ static void read_links(struct reader *reader, const struct node *root)
 
 static void read_site(struct reader *reader)
 {
-	const char *slash = strrchr(reader->path, '/');
+	const char *home = reader->options.future_path ?: reader->path;
+	const char *slash = strrchr(home, '/');
 	const struct node *root = read_document(reader);
 
 	if (!table_open(reader, root, TABLE_TOP))
 		return;
-	reader->folder = reader_scratch_text(
-		reader, "%.*s", slash ? (int)(slash + 1 - reader->path) : 0, reader->path);
-	file_claim(reader, root, reader->path, false);
+	reader->folder =
+		reader_scratch_text(reader, "%.*s", slash ? (int)(slash + 1 - home) : 0, home);
+	file_claim(reader, root, home, false);
 	read_links(reader, root);
 	read_daemon(reader, table_get(root, "daemon"));
 	if (reader->fault_count)
 		return;
 	index_build(reader);
 	number_default_scis(reader->config);
+	tell_ports_of_failover(reader->config);
 }
 
 /* False if memory ran out. */

@@ -23,6 +23,7 @@ enum {
 	CONFIG_MAX_NAME_BYTES = 128,
 	CONFIG_MAX_RX_SCS = 16384, /**< On one link, like the next. */
 	CONFIG_MAX_CAKS = 64,
+	CONFIG_MAX_PROBED_PEERS = 32,
 	CONFIG_MAX_MTU = 9000,
 	CONFIG_MIN_CARRIER_MTU = 576,
 	CONFIG_MAX_CARRIER_MTU = 9216,
@@ -64,8 +65,10 @@ struct port_config {
 	bool memif_server;
 	bool gro;
 	bool secure;
-	bool takes_any_mppdu; /**< A link encapsulates, and the kernel sets this port's MTU. */
-	uint32_t clear_mtu;   /**< The largest of its links; for MPPDUs, what would be as long. */
+	bool takes_any_mppdu;    /**< A link encapsulates, and the kernel sets this port's MTU. */
+	bool forwards_link_loss; /**< It is clear, and every link of it has that setting. */
+	uint32_t probe_ms;       /**< Of a clear port: the shortest of its links', or 0. */
+	uint32_t clear_mtu; /**< The largest of its links; for MPPDUs, what would be as long. */
 };
 
 /** Where one side of a link meets a port. */
@@ -141,6 +144,7 @@ struct link_config {
 	struct carrier_config carrier;
 	uint32_t mtu;
 	bool link_loss_forwarding;
+	uint32_t probe_ms;           /**< 0 without continuity checks. */
 	struct macsec_settings secy; /**< With its kernel chosen; sci is tx.sci. */
 	size_t bypass_count;
 	uint16_t bypass[CONFIG_MAX_BYPASS];
@@ -210,6 +214,8 @@ struct config *config_load(const char *path, FILE *report);
 
 struct config_options {
 	const char *summary_path; /**< Refuses a site that is or names this file, unless NULL. */
+	const char
+		*future_path; /**< Where the file will be, which its paths start from; or NULL. */
 	/**
 	 * Refuses a certificate that is out of date. Otherwise that is a warning: one link must not
 	 * keep the others from starting, and the clock may not have been set yet.

@@ -52,11 +52,11 @@ void read_link(struct reader *reader, const struct node *table, struct link_conf
 			false, link);
 	read_attachment(reader, table_require(reader, table, "secure", "{ iface = \"wan0\" }"),
 			true, link);
-	read_flag(reader, table_get(table, "link_loss_forwarding"), &link->link_loss_forwarding);
 
 	read_offload(reader, table_get(table, "offload"), link);
 	read_mka(reader, table_get(table, "mka"), link);
 	read_channels(reader, table, link);
 	check_shared_caks(reader, table, link);
 	read_bypass(reader, table_get(table, "bypass"), link);
+	read_failover(reader, table, link);
 }

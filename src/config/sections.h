@@ -37,6 +37,12 @@ void read_carrier(struct reader *reader, const struct node *table, struct link_c
 /* channel.c: [link.tx] and [[link.rx]], from the link's table. */
 void read_channels(struct reader *reader, const struct node *table, struct link_config *link);
 
+/* failover.c: last, since probes depend on the link's ports, peers and rate. */
+void read_failover(struct reader *reader, const struct node *table, struct link_config *link);
+
+/* After a reading without a fault: sums those settings up for each clear port. */
+void tell_ports_of_failover(struct config *config);
+
 /* default_sci.c: after index_build(), for the links that give no sci. */
 void number_default_scis(struct config *config);
 

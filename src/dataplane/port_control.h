@@ -18,6 +18,7 @@ struct port_status {
 	bool carrier;
 	bool held_down; /**< What port_set_link() last asked for, whether or not it is done yet. */
 	bool failed;    /**< A file could not be read or written whole; the log says why. */
+	bool removed;   /**< Its device has been unplugged, and only a restart can find it again. */
 	uint8_t address[6];
 	uint32_t max_frame_bytes; /**< The longest untagged frame that it sends, without FCS. */
 	uint32_t dot1q_bytes;  /**< What a frame that starts with an 0x8100 tag may add to that. */

@@ -64,6 +64,7 @@ def test_every_limit_is_documented():
         "VLANS": "`vlan`",
         "CKN_BYTES": "`ckn`",
         "CAK_BYTES": "CAK |",
+        "PROBED_PEERS": "Peers on a link with",
     }
     source = (ROOT / "src/config/config.h").read_text()
     limits = dict(re.findall(r"CONFIG_MAX_(\w+) = ([^,]+),", source))
