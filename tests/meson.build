@@ -1,7 +1,7 @@
 # Each folder adds {'name': ..., 'sources': files(...), 'dependencies': [...]} to this list.
 unit_tests = []
-foreach area : ['ciphers', 'secy', 'privacy', 'config', 'journal', 'mka', 'eap', 'dataplane',
-                'link', 'control']
+foreach area : ['ciphers', 'secy', 'privacy', 'config', 'journal', 'mka', 'eap', 'probe',
+                'dataplane', 'link', 'control']
   subdir('unit' / area)
 endforeach
 
@@ -22,6 +22,7 @@ if get_option('fuzzers')
     'mppdu': privacy_dep,
     'mkpdu': mka_dep,
     'eap': duo_dep,
+    'probe': probe_dep,
     'config': config_dep,
     'journal': journal_dep,
     'request': control_dep,

@@ -154,6 +154,13 @@ class Gateway:
         site.write_text(f"{text}\n[daemon]\n{_toml({**paths, **daemon})}")
         self.process = self.namespace.start(BUILD / "macsecd", "-c", site, log=self.log)
 
+    def restart(self) -> None:
+        """Waits for the daemon to end, and starts it as before."""
+        assert self.process and isinstance(self.process.args, list)
+        self.process.wait()
+        command = self.process.args[len(self.namespace.prefix) :]
+        self.process = self.namespace.start(*command, log=self.log)
+
     def _failure(self) -> Failure:
         return Failure(f"gateway {self.name.upper()} failed:\n{self.log.read_text().rstrip()}")
 

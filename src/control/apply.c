@@ -125,8 +125,8 @@ static void commit(struct plan *plan, bool now)
 	swap_lists(plan);
 	if (plan->wiring && plan->paused_count > 0)
 		site_await_workers(site, UINT64_MAX);
-	site_set_reloading(site, false);
 	resume_links(site);
+	site_set_reloading(site, false);
 
 	choose_counting_links(site, plan->ports, former_port_count);
 	for (size_t i = 0; i < plan->leaving_count; i++)

@@ -9,14 +9,17 @@
 #include "src/common/exit_status.h"
 #include "src/common/field.h"
 #include "src/common/log.h"
+#include "src/control/captures.h"
+#include "src/control/echo.h"
 #include "src/control/reload.h"
 #include "src/journal/journal.h"
 #include "src/link/health.h"
-#include "src/status/status.h"
+#include "src/status/cleared.h"
 #include "src/status/text.h"
 
 enum {
-	ANSWER_LATER = -1, /* In place of an exit status. */
+	ANSWER_LATER = -1, /* These two in place of an exit status. */
+	ANSWER_TAKEN = -2,
 	WIPING_PATIENCE_MS = 1000,
 };
 
@@ -190,6 +193,55 @@ static int change_link(struct site *site, struct link *link, const struct reques
 	return status;
 }
 
+static int refuse(struct answer *answer, const char *reason)
+{
+	fprintf(answer->err.file, "%s\n", reason);
+	return EXIT_FAILURE;
+}
+
+static int show(struct site *site, struct link *only, struct answer *answer)
+{
+	if (json_object_set_new(answer->parts, "status", status_since_clearing(site, only)) != 0)
+		return refuse(answer, "out of memory");
+	return EXIT_SUCCESS;
+}
+
+static int clear(struct site *site, struct link *link, const struct request *request,
+		 struct answer *answer)
+{
+	if (!status_clear(site, link))
+		return refuse(answer, "out of memory");
+	audit(request->who, "link %s: cleared its counters", link_name(link));
+	return EXIT_SUCCESS;
+}
+
+static int echo(struct link *link, const struct request *request, struct answer *answer)
+{
+	json_t *result = NULL;
+	struct fault fault;
+
+	pthread_mutex_lock(&link->lock);
+	const bool sent = echo_answer(link, request, &result, &fault);
+
+	pthread_mutex_unlock(&link->lock);
+	if (!sent)
+		return refuse(answer, fault.text);
+	return json_object_set_new(answer->parts, "echo", result) == 0 ? EXIT_SUCCESS
+								       : ANSWER_LATER;
+}
+
+static int capture(struct site *site, struct link *link, const struct request *request,
+		   struct answer *answer)
+{
+	struct fault fault;
+
+	pthread_mutex_lock(&link->lock);
+	const bool begun = captures_begin(site, link, request, &fault);
+
+	pthread_mutex_unlock(&link->lock);
+	return begun ? ANSWER_TAKEN : refuse(answer, fault.text);
+}
+
 static int run(struct site *site, const char *path, const struct request *request,
 	       struct answer *answer)
 {
@@ -202,12 +254,15 @@ static int run(struct site *site, const char *path, const struct request *reques
 	}
 	if (request->command == REQUEST_RELOAD)
 		return reload(site, path, request, answer);
-	if (link && request->command != REQUEST_SHOW)
-		return change_link(site, link, request, answer);
-	if (json_object_set_new(answer->parts, "status", status_document(site, link)) == 0)
-		return EXIT_SUCCESS;
-	fputs("out of memory\n", answer->err.file);
-	return EXIT_FAILURE;
+	if (!link || request->command == REQUEST_SHOW)
+		return show(site, link, answer);
+	if (request->command == REQUEST_CLEAR)
+		return clear(site, link, request, answer);
+	if (request->command == REQUEST_PING || request->command == REQUEST_PATH_MTU)
+		return echo(link, request, answer);
+	if (request->command == REQUEST_CAPTURE)
+		return capture(site, link, request, answer);
+	return change_link(site, link, request, answer);
 }
 
 json_t *commands_answer(struct site *site, const char *config_path, const struct request *request)
@@ -218,11 +273,11 @@ json_t *commands_answer(struct site *site, const char *config_path, const struct
 	if (text_open(&answer.out) && text_open(&answer.err) && text_open(&answer.needs_restart)) {
 		const int status = run(site, config_path, request, &answer);
 
-		reply = status == ANSWER_LATER
-				? json_pack("{sb}", "later", true)
-				: json_pack("{si so* so*}", "exit", status, "out",
-					    status_text(text_so_far(&answer.out)), "err",
-					    status_text(text_so_far(&answer.err)));
+		reply = status < 0 ? json_pack("{sb}", status == ANSWER_LATER ? "later" : "taken",
+					       true)
+				   : json_pack("{si so* so*}", "exit", status, "out",
+					       status_text(text_so_far(&answer.out)), "err",
+					       status_text(text_so_far(&answer.err)));
 		json_object_update(reply, answer.parts);
 	}
 	text_close(&answer.out);

@@ -9,12 +9,15 @@
 #include "src/common/log.h"
 #include "src/common/log_queue.h"
 #include "src/control/apply.h"
+#include "src/control/captures.h"
+#include "src/control/guard.h"
 #include "src/control/loop.h"
 #include "src/control/monitor.h"
 #include "src/control/privilege.h"
 #include "src/control/signals.h"
 #include "src/control/summary.h"
 #include "src/dataplane/eal/eal.h"
+#include "src/dataplane/port/netdev.h"
 #include "src/link/health.h"
 #include "src/link/static_keys.h"
 
@@ -83,7 +86,10 @@ static bool start_forwarding(struct daemon *daemon, struct fault *fault)
 	if (!site->services.dataplane || !apply_config(site, daemon->first_config, false, fault))
 		return false;
 	daemon->first_config = NULL;
-	if (!give_up_privileges(daemon, fault))
+	guard_follow(site->config);
+	key_traces_wipe();
+	if (!prober_start(&site->prober, site->services.dataplane, fault) ||
+	    !give_up_privileges(daemon, fault))
 		return false;
 	key_traces_wipe();
 	if (!dataplane_start(site->services.dataplane, fault) ||
@@ -94,6 +100,15 @@ static bool start_forwarding(struct daemon *daemon, struct fault *fault)
 	return true;
 }
 
+/* So that a switch turns to another path, rather than feed a gateway that has gone. */
+static void take_clear_ports_down(const struct site *site)
+{
+	netdev_leave_down();
+	for (size_t i = 0; i < site->port_count; i++)
+		if (site->config->ports[i].forwards_link_loss)
+			link_loss_abandon(site->ports[i]);
+}
+
 static bool forward(struct daemon *daemon, struct fault *fault)
 {
 	struct site *site = &daemon->site;
@@ -101,15 +116,19 @@ static bool forward(struct daemon *daemon, struct fault *fault)
 
 	watchdog_stop(daemon->loop.watchdog);
 	supervisor_stop(daemon->supervisor);
-	if (!ran)
-		return false;
-	site_say_farewell(site->links, site->link_count);
-	dataplane_stop(site->services.dataplane);
+	prober_stop(&site->prober);
+	if (ran)
+		site_say_farewell(site->links, site->link_count);
+	take_clear_ports_down(site);
+	if (ran)
+		dataplane_stop(site->services.dataplane);
 	for (size_t i = 0; i < site->port_count; i++)
 		port_refresh(site->ports[i]->port);
+	if (!ran)
+		return false;
 	/* An SA may have taken over since the last tick, and the next run starts with it. */
 	for (size_t i = 0; i < site->link_count; i++)
-		health_check(site->links[i]);
+		health_finish(site->links[i]);
 	return summary_write(&daemon->summary, site, fault);
 }
 
@@ -133,6 +152,7 @@ int daemon_run(const char *config_path, struct config *config, const char *summa
 
 	if (!well)
 		log_error("%s", fault.text);
+	captures_end_all();
 	server_close(daemon.server);
 	monitor_close(daemon.monitor);
 	well &= site_clear(&daemon.site);

@@ -78,6 +78,14 @@ static bool keep_only_the_needed(void)
 	return set_capabilities(permitted, permitted & effective);
 }
 
+void privilege_keep_net_admin(void)
+{
+	const uint64_t net_admin = permitted_capabilities() & CAP(NET_ADMIN);
+
+	forgo_new_privileges();
+	set_capabilities(net_admin, net_admin);
+}
+
 void privilege_to_read(bool on)
 {
 	reading = on;

@@ -12,6 +12,9 @@
  */
 bool privilege_drop(const struct config *config, const char *later_file, struct fault *fault);
 
+/** For a process of one thread, which only ever takes interfaces down. */
+void privilege_keep_net_admin(void);
+
 /** Turns on or off this thread's right to read files of other users, if that was kept. */
 void privilege_to_read(bool on);
 

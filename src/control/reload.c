@@ -6,6 +6,7 @@
 #include "src/common/field.h"
 #include "src/config/changes.h"
 #include "src/control/apply.h"
+#include "src/control/guard.h"
 #include "src/control/privilege.h"
 #include "src/link/static_keys.h"
 #include "src/status/text.h"
@@ -85,6 +86,7 @@ int reload_file(struct site *site, const char *path, const struct request *reque
 		fprintf(report->messages, "%s\n", fault.text);
 		status = EXIT_FAILURE;
 	} else if (!request->dry_run) {
+		guard_follow(next);
 		audit_reload(request, path, report->changes);
 	}
 	config_free(site->config == next ? running : next);

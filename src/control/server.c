@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "src/common/clock.h"
+#include "src/common/field.h"
 #include "src/common/folder.h"
 #include "src/common/unix_socket.h"
 #include "src/control/batcher.h"
@@ -32,7 +33,6 @@ struct client {
 	bool answered;
 	json_t *parsed; /* What the request points into. */
 	struct request request;
-	uint64_t asked_ms;
 };
 
 struct server {
@@ -42,6 +42,7 @@ struct server {
 	void *context;
 	TAILQ_HEAD(, client) clients; /* Oldest first. */
 	size_t client_count;
+	uint64_t requests;
 	struct batcher shows;
 	ino_t inode;
 	char path[];
@@ -53,7 +54,8 @@ static void dismiss(struct client *client)
 	client->server->client_count--;
 	if (client->deadline)
 		event_free(client->deadline);
-	bufferevent_free(client->stream);
+	if (client->stream)
+		bufferevent_free(client->stream);
 	json_decref(client->parsed);
 	free(client);
 }
@@ -119,14 +121,20 @@ static void ask_handler(struct client *client)
 {
 	json_t *reply = client->server->handler(client->server->context, &client->request);
 
-	if (!json_is_true(json_object_get(reply, "later"))) {
+	if (field_flag(reply, "taken")) {
+		json_decref(reply);
+		client->stream = NULL;
+		dismiss(client);
+		return;
+	}
+	if (!field_flag(reply, "later")) {
 		answer(client, reply);
 		return;
 	}
 	json_decref(reply);
 	client->request.repeat = true;
 	bufferevent_disable(client->stream, EV_READ);
-	if (clock_ms() - client->asked_ms >= LATER_MS || !allow(client, REPEAT_MS))
+	if (clock_ms() - client->request.asked_ms >= LATER_MS || !allow(client, REPEAT_MS))
 		answer(client,
 		       json_pack("{s:i, s:s}", "exit", 1, "err", "it has not finished in time\n"));
 }
@@ -176,7 +184,9 @@ static void serve(struct client *client, size_t length)
 
 	evbuffer_remove(bufferevent_get_input(client->stream), line, length);
 	client->parsed = request_parse(line, length, &client->request, &fault);
-	client->asked_ms = clock_ms();
+	client->request.serial = ++client->server->requests;
+	client->request.asked_ms = clock_ms();
+	client->request.stream = client->stream;
 	if (client->parsed && identify(client, &fault))
 		take_request(client);
 	else

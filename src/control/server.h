@@ -9,8 +9,9 @@
 /**
  * @return A new reference to the reply: {"exit": the client's exit status, "out": text for its
  * standard output, "err": text for its standard error, "status": the document that show prints,
- * "reload": what came of one}. All but "exit" are optional. Or {"later": true}, to be asked again
- * every 10 ms for up to 20 s. One reply to a plain show may serve several clients.
+ * "reload" or "echo": what came of one}. All but "exit" are optional. Or {"later": true}, to be
+ * asked again every 10 ms for up to 20 s. Or {"taken": true}, if it has taken over the request's
+ * stream. One reply to a plain show may serve several clients.
  */
 typedef json_t *server_handler(void *context, const struct request *request);
 

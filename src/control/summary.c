@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "src/status/status.h"
+#include "src/status/cleared.h"
 
 static bool refuse(const struct summary *summary, struct fault *fault)
 {
@@ -43,7 +43,7 @@ bool summary_write(struct summary *summary, const struct site *site, struct faul
 	if (!summary_open(summary, fault))
 		return false;
 
-	json_t *status = status_document(site, NULL);
+	json_t *status = status_since_clearing(site, NULL);
 	bool written =
 		json_dumpf(status, summary->file, JSON_INDENT(2) | JSON_REAL_PRECISION(12)) == 0 &&
 		fputc('\n', summary->file) != EOF;

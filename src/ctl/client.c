@@ -37,6 +37,9 @@ static bool send_request(int socket, struct client_request request, struct fault
 				   request.link, "now", request.now ? json_true() : NULL, "dry_run",
 				   request.dry_run ? json_true() : NULL);
 	char line[4096];
+
+	json_object_update(object, request.more);
+
 	size_t length = json_dumpb(object, line, sizeof(line), JSON_COMPACT);
 	bool whole = length > 0 && length < sizeof(line) &&
 		     (!request.link || json_object_get(object, "link"));
@@ -70,35 +73,48 @@ static json_t *receive_reply(FILE *stream, struct fault *fault)
 	return NULL;
 }
 
-static json_t *exchange(const char *socket_path, struct client_request request, struct fault *fault)
+static json_t *exchange(const char *socket_path, struct client_request request, FILE **stream,
+			struct fault *fault)
 {
 	int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "r");
-	json_t *reply = NULL;
 
-	if (!stream) {
+	*stream = descriptor < 0 ? NULL : fdopen(descriptor, "r");
+	if (!*stream) {
 		fault_set(fault, "cannot open a socket: %m");
 		if (descriptor >= 0)
 			close(descriptor);
 		return NULL;
 	}
-	if (reach(descriptor, socket_path, fault) && send_request(descriptor, request, fault))
-		reply = receive_reply(stream, fault);
-	fclose(stream);
-	return reply;
+	return reach(descriptor, socket_path, fault) && send_request(descriptor, request, fault)
+		       ? receive_reply(*stream, fault)
+		       : NULL;
 }
 
-json_t *client_ask(const char *socket_path, struct client_request request)
+json_t *client_ask_and_listen(const char *socket_path, struct client_request request, FILE **stream)
 {
 	char *usual_path = config_default_control();
 	struct fault fault = {"out of memory"};
-	json_t *reply = usual_path ? exchange(socket_path ?: usual_path, request, &fault) : NULL;
+
+	*stream = NULL;
+
+	json_t *reply =
+		usual_path ? exchange(socket_path ?: usual_path, request, stream, &fault) : NULL;
 
 	free(usual_path);
 	if (reply)
 		fputs(field_text(reply, "err"), stderr);
 	else
 		fail(EXIT_FAILURE, "%s", fault.text);
+	return reply;
+}
+
+json_t *client_ask(const char *socket_path, struct client_request request)
+{
+	FILE *stream;
+	json_t *reply = client_ask_and_listen(socket_path, request, &stream);
+
+	if (stream)
+		fclose(stream);
 	return reply;
 }
 
@@ -111,6 +127,12 @@ void client_print_json(const json_t *part)
 {
 	json_dumpf(part, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
 	putchar('\n');
+}
+
+void client_print_new_json(json_t *result)
+{
+	client_print_json(result);
+	json_decref(result);
 }
 
 int client_finish(json_t *reply)

@@ -4,12 +4,14 @@
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <stdio.h>
 
 struct client_request {
 	const char *command;
 	const char *link; /**< Or NULL. */
 	bool now;
 	bool dry_run;
+	json_t *more; /**< NULL, or an object of further fields, which stays the caller's. */
 };
 
 /**
@@ -19,11 +21,18 @@ struct client_request {
  */
 json_t *client_ask(const char *socket_path, struct client_request request);
 
+/** Likewise, but leaves in @p stream the connection, on which more follows a reply of success. */
+json_t *client_ask_and_listen(const char *socket_path, struct client_request request,
+			      FILE **stream);
+
 /** Prints what the reply has for standard output. */
 void client_print_out(const json_t *reply);
 
 /** Prints a part of a reply as --json asks. */
 void client_print_json(const json_t *part);
+
+/** Likewise, and frees @p result. */
+void client_print_new_json(json_t *result);
 
 /** Frees the reply. @return The exit status that it gave. */
 int client_finish(json_t *reply);

@@ -31,12 +31,17 @@ enum option_id {
 	OPTION_PEER,
 	OPTION_SECURE,
 	OPTION_SECURE_B,
+	OPTION_SIDE,
+	OPTION_SIZE,
+	OPTION_WRITE,
 	OPTION_LIMIT,
 };
 
 struct option_form {
 	const char *name;  /**< With its two dashes. */
 	const char *value; /**< What the help calls its value, or NULL if it takes none. */
+	char letter;       /**< Its short form, or 0. */
+	bool required;
 };
 
 /** A command as the user gave it. Whatever was left out is NULL. */
@@ -44,6 +49,7 @@ struct command_line {
 	const struct command *command;
 	const char *socket_path;
 	const char *arguments[COMMAND_MAX_ARGUMENTS];
+	char *const *rest; /**< The words of a last argument that ends in "...", then NULL. */
 	const char *options[OPTION_LIMIT]; /**< Each one's value, or "" if it takes none. */
 };
 
@@ -66,6 +72,9 @@ int run_show(const struct command_line *line);
 int run_watch(const struct command_line *line);
 int run_reload(const struct command_line *line);
 int run_link_request(const struct command_line *line);
+int run_ping(const struct command_line *line);
+int run_path_mtu(const struct command_line *line);
+int run_capture(const struct command_line *line);
 int run_init(const struct command_line *line);
 int run_keygen(const struct command_line *line);
 int run_compare(const struct command_line *line);

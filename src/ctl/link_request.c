@@ -1,4 +1,4 @@
-/* macsecctl rekey and reset-rx: commands that only pass their name and a link to the daemon. */
+/* macsecctl rekey, reset-rx and clear, which only pass their name and a link to the daemon. */
 #include "src/ctl/client.h"
 #include "src/ctl/command.h"
 

@@ -81,11 +81,22 @@ static const struct command *find_command(const char *name)
 	return NULL;
 }
 
+/* The option that getopt_long() means by @p found, or OPTION_NONE. */
+static enum option_id option_of(const struct command *command, int found)
+{
+	const enum option_id *id = command->options;
+
+	while (*id && found != FIRST_OPTION + (int)*id &&
+	       (!found || found != option_forms[*id].letter))
+		id++;
+	return *id;
+}
+
 /* Explains why getopt_long() refused @p word, going by what it left in optopt. */
 static int refuse_option(const struct command *command, const char *word)
 {
-	if (optopt > FIRST_OPTION) {
-		const struct option_form *form = &option_forms[optopt - FIRST_OPTION];
+	if (option_of(command, optopt)) {
+		const struct option_form *form = &option_forms[option_of(command, optopt)];
 
 		return usage_error(command, "%s %s value", form->name,
 				   form->value ? "needs a" : "takes no");
@@ -104,6 +115,7 @@ static int take_options(int argc, char **argv, struct command_line *line)
 {
 	const struct command *command = line->command;
 	struct option options[COMMAND_MAX_OPTIONS + 1] = {0};
+	char letters[2 * COMMAND_MAX_OPTIONS + 1] = "", *letter = letters;
 
 	/* Where there are no options, a lone word is the argument even if it starts with a dash. */
 	if (!command->options[0] && argc == 2) {
@@ -118,13 +130,18 @@ static int take_options(int argc, char **argv, struct command_line *line)
 			.has_arg = form->value ? required_argument : no_argument,
 			.val = FIRST_OPTION + (int)command->options[i],
 		};
+		if (form->letter)
+			letter += sprintf(letter, "%c%s", form->letter, form->value ? ":" : "");
 	}
 	opterr = 0;
-	for (int found; (found = getopt_long(argc, argv, "", options, NULL)) != -1;) {
-		if (found < FIRST_OPTION)
+	for (int found; (found = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
+		if (!option_of(command, found))
 			return refuse_option(command, argv[optind - 1]);
-		line->options[found - FIRST_OPTION] = optarg ?: "";
+		line->options[option_of(command, found)] = optarg ?: "";
 	}
+	for (const enum option_id *id = command->options; *id; id++)
+		if (option_forms[*id].required && !line->options[*id])
+			return usage_error(command, "%s is missing", option_forms[*id].name);
 	return GO_ON;
 }
 
@@ -133,6 +150,10 @@ static int take_arguments(char **words, struct command_line *line)
 	const struct command *command = line->command;
 
 	for (size_t i = 0; command->arguments[i]; i++) {
+		if (strstr(command->arguments[i], "...")) {
+			line->rest = words;
+			return GO_ON;
+		}
 		if (*words)
 			line->arguments[i] = *words++;
 		else if (command->arguments[i][0] != '[')

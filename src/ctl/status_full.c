@@ -244,6 +244,16 @@ static void show_carrier(const json_t *link, FILE *out)
 	show_counters(json_object_get(encapsulation, "counters"), " in-", 4, out);
 }
 
+static void show_probes(const json_t *probes, FILE *out)
+{
+	fprintf(out, "    probes: every %lld ms, %s", field_integer(probes, "interval_ms"),
+		field_text(probes, "state"));
+	if (json_is_number(json_object_get(probes, "rtt_seconds")))
+		fprintf(out, ", round trip %.3f ms", 1000 * field_number(probes, "rtt_seconds"));
+	fputc('\n', out);
+	show_counters(json_object_get(probes, "counters"), "", 4, out);
+}
+
 static void show_link(const json_t *link, FILE *out)
 {
 	const json_t *mka = json_object_get(link, "mka");
@@ -252,8 +262,16 @@ static void show_link(const json_t *link, FILE *out)
 		shown(link, "clear_port").text, shown(link, "secure_port").text);
 	show_diagnoses(link, out);
 	show_settings(link, out);
+	if (json_object_get(link, "cleared_seconds"))
+		fprintf(out, "    counters cleared %s ago\n",
+			duration(json_object_get(link, "cleared_seconds")).text);
 	show_counters(json_object_get(link, "counters"), " Out", 4, out);
 	show_counters(json_object_get(link, "counters"), " In", 4, out);
+	if (field_integer(link, "lost_frames"))
+		fprintf(out, "    lost on the way here: %lld frames\n",
+			field_integer(link, "lost_frames"));
+	if (json_object_get(link, "probes"))
+		show_probes(json_object_get(link, "probes"), out);
 	show_carrier(link, out);
 	if (json_object_get(mka, "tls"))
 		show_tls(json_object_get(mka, "tls"), out);

@@ -51,8 +51,8 @@ static int print_synopsis(FILE *out, const char *prefix, const struct command *c
 		char word[LINE_COLUMNS];
 
 		add_word(&paragraph, word,
-			 snprintf(word, sizeof(word), "[%s%s%s]", form->name,
-				  form->value ? " " : "", form->value ?: ""));
+			 snprintf(word, sizeof(word), form->required ? "%s%s%s" : "[%s%s%s]",
+				  form->name, form->value ? " " : "", form->value ?: ""));
 	}
 	if (!command->needs_daemon)
 		add_arguments(&paragraph, command);

@@ -4,8 +4,8 @@
 
 #include "src/common/field.h"
 #include "src/ctl/client.h"
+#include "src/ctl/number_option.h"
 #include "src/ctl/status_fields.h"
-#include "src/ctl/usage.h"
 
 enum {
 	ADDRESS_BYTES = 12 /* The octet counters leave out both addresses. */
@@ -85,25 +85,13 @@ static json_t *take_sample(const char *socket_path)
 	return status;
 }
 
-/* Leaves @p value alone if the option was not given. */
-static bool read_number(const char *text, double least, double most, double *value)
-{
-	char *end;
-
-	if (!text)
-		return true;
-	*value = strtod(text, &end);
-	return end != text && *end == '\0' && *value >= least && *value <= most;
-}
-
 int run_watch(const struct command_line *line)
 {
 	double seconds = 1, count = 0;
 
-	if (!read_number(line->options[OPTION_INTERVAL], 0.1, 86400, &seconds))
-		return usage_error(line->command, "--interval needs a number from 0.1 to 86400");
-	if (!read_number(line->options[OPTION_COUNT], 1, 1e9, &count))
-		return usage_error(line->command, "--count needs a number from 1 to 1000000000");
+	if (!number_option(line, OPTION_INTERVAL, 0.1, 86400, &seconds) ||
+	    !number_option(line, OPTION_COUNT, 1, 1e9, &count))
+		return EXIT_USAGE;
 
 	const struct timespec pause = {(time_t)seconds, (long)(seconds * 1e9) % 1000000000};
 	const unsigned long rounds = (unsigned long)count; /* 0 is for ever. */

@@ -4,6 +4,9 @@
 
 #include <rte_prefetch.h>
 
+#include "src/common/shared.h"
+#include "src/common/switch_frames.h"
+
 bool backlog_init(struct backlog *backlog, unsigned int room)
 {
 	backlog->room = room;
@@ -41,6 +44,10 @@ unsigned int backlog_add(struct backlog *backlog, const struct classifier *class
 		struct path *path = classifier->tagged[place].path;
 
 		if (unlikely(!path)) {
+			shared_add(&backlog->strays,
+				   classifier->by_vni ||
+					   !is_switchs_own(rte_pktmbuf_mtod(mbuf, uint8_t *),
+							   mbuf->data_len));
 			rte_pktmbuf_free(mbuf);
 			continue;
 		}

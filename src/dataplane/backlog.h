@@ -24,6 +24,7 @@ struct backlog {
 	} * shares;
 	unsigned int next_share;
 	unsigned int share_count;
+	uint64_t strays; /**< Ever; as in struct port_status. Read it with shared_read(). */
 	/* Only while sorting. */
 	uint16_t *frame_shares; /**< For each frame. */
 	uint16_t *link_shares;  /**< For each place in the classifier: its share plus 1, or 0. */

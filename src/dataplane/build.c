@@ -8,13 +8,15 @@
 static bool allocate(struct dataplane *dataplane, size_t workers)
 {
 	pthread_mutex_init(&dataplane->lock, NULL);
-	dataplane->arrivals.event_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	dataplane->mkpdu_arrivals.event_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	dataplane->probe_arrivals.event_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	dataplane->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	dataplane->wiring = wiring_create(NULL, 0);
 	dataplane->workers = allocate_lines(workers * sizeof(struct worker));
 	dataplane->readers = allocate_lines(rte_rcu_qsbr_get_memsize(workers));
-	if (dataplane->arrivals.event_fd < 0 || dataplane->wake_fd < 0 || !dataplane->wiring ||
-	    !dataplane->workers || !dataplane->readers)
+	if (dataplane->mkpdu_arrivals.event_fd < 0 || dataplane->probe_arrivals.event_fd < 0 ||
+	    dataplane->wake_fd < 0 || !dataplane->wiring || !dataplane->workers ||
+	    !dataplane->readers)
 		return false;
 	dataplane->worker_count = workers;
 	return rte_rcu_qsbr_init(dataplane->readers, workers) == 0;
@@ -23,7 +25,8 @@ static bool allocate(struct dataplane *dataplane, size_t workers)
 static void release(struct dataplane *dataplane)
 {
 	close(dataplane->wake_fd);
-	close(dataplane->arrivals.event_fd);
+	close(dataplane->mkpdu_arrivals.event_fd);
+	close(dataplane->probe_arrivals.event_fd);
 	wiring_free(dataplane->wiring);
 	free(dataplane->readers);
 	free(dataplane->workers);
@@ -84,7 +87,8 @@ void dataplane_destroy(struct dataplane *dataplane)
 {
 	/* The ports' handles have gone, so no grace period may look at them. */
 	dataplane->wiring->port_count = 0;
-	dataplane_each_with_mkpdus(dataplane, NULL);
+	arrivals_take(&dataplane->mkpdu_arrivals, NULL);
+	arrivals_take(&dataplane->probe_arrivals, NULL);
 	offload_devices_stop(dataplane->crypto_devices);
 	for (const uint64_t grace = dataplane_grace_begin(dataplane);
 	     !dataplane_reclaim(dataplane) || !dataplane_grace_is_over(dataplane, grace);)
@@ -121,6 +125,7 @@ struct port_status dataplane_port_status(const struct port_handle *handle)
 	struct port_status status = port_status(handle->ingress.port);
 
 	status.rx_no_link = shared_read(&handle->ingress.no_link);
+	status.rx_strays = shared_read(&handle->ingress.received.strays);
 	status.tx_errors += shared_read(&handle->egress.refused);
 	return status;
 }

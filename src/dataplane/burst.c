@@ -3,13 +3,8 @@
 #include <rte_cycles.h>
 #include <rte_prefetch.h>
 
+#include "src/dataplane/capture.h"
 #include "src/secy/sectag.h"
-
-/* For each protocol. Ample for LLDP, LACP and PTP, and of little use for smuggling or flooding. */
-enum {
-	BYPASS_FRAMES_PER_SECOND = 1000,
-	BYPASS_BURST_FRAMES = 250
-};
 
 void burst_describe(struct burst *burst, unsigned int headroom)
 {
@@ -96,8 +91,11 @@ void burst_limit_bypass(struct burst *burst)
 		const size_t protocol =
 			bypass_index(policy, load_be16(frame->data + ADDRESSES_BYTES));
 
-		if (!within_bypass_rate(&burst->path->bypass_due[protocol]))
-			frame->verdict = LINK_BYPASS_LIMITED;
+		if (within_bypass_rate(&burst->path->bypass_due[protocol]))
+			continue;
+		frame->verdict = LINK_BYPASS_LIMITED;
+		shared_write(&burst->path->link->sightings.bypass_limited,
+			     policy->bypass[protocol]);
 	}
 }
 
@@ -181,6 +179,7 @@ void burst_ready(struct burst *burst)
 	}
 	burst->leaving = leaving;
 	burst->sent = burst->dropped = 0;
+	capture_exit(burst);
 }
 
 /* Drops the next of the frames that leave. */

@@ -81,10 +81,11 @@ static inline bool verdict_leaves(unsigned int verdict)
 	return macsec_verdict_passes(verdict) || verdict == LINK_BYPASSED;
 }
 
-/** A frame that was meant for the gateway itself neither leaves nor is lost. */
+/** A frame of the gateways' own neither leaves nor is lost. */
 static inline bool verdict_is_loss(unsigned int verdict)
 {
-	return !verdict_leaves(verdict) && verdict != LINK_MKPDU && verdict != LINK_KEEPALIVE;
+	return !verdict_leaves(verdict) && verdict != LINK_MKPDU && verdict != LINK_KEEPALIVE &&
+	       verdict != LINK_PROBE && verdict != LINK_PROBE_DROPPED;
 }
 
 static inline bool frame_leaves(const struct macsec_frame *frame)

@@ -258,6 +258,13 @@ uint32_t outer_header_room(const struct attachment_config *tags, const struct po
 	return longest > header ? longest - header : 0;
 }
 
+uint32_t outer_header_mtu(const struct attachment_config *tags, uint32_t length)
+{
+	const struct port_status any_port = {.max_frame_bytes = UINT16_MAX};
+
+	return length + ETH_DATA_LEN - outer_header_room(tags, &any_port, ETH_DATA_LEN);
+}
+
 uint32_t outer_header_wire_bytes(const struct attachment_config *tags)
 {
 	return PREAMBLE_GAP_AND_FCS_BYTES + tags->vlan_count * VLAN_TAG_BYTES +

@@ -53,6 +53,18 @@ static inline unsigned int vlan_priority(struct vlan_priorities priorities)
 	return priorities.outer >> 5;
 }
 
+/**
+ * For MKPDUs and probes, so that a congested carrier drops data first. In IP, network control is
+ * class selector 6, and networks may drop 7 (RFC 4594 3.1).
+ */
+static inline struct vlan_priorities
+network_control_priorities(const struct attachment_config *exit)
+{
+	const uint8_t priority = (exit->tunnel ? 6 : 7) << 5;
+
+	return (struct vlan_priorities){priority, priority};
+}
+
 static inline bool has_outer_header(const struct attachment_config *tags)
 {
 	return tags->vlan_count > 0 || tags->tunnel;
@@ -112,6 +124,9 @@ void outer_headers_insert(struct macsec_frame *frames, const struct vlan_priorit
  */
 uint32_t outer_header_room(const struct attachment_config *tags, const struct port_status *port,
 			   uint32_t carrier_mtu);
+
+/** The other way round: the least carrier_mtu that carries a frame of @p length in this header. */
+uint32_t outer_header_mtu(const struct attachment_config *tags, uint32_t length);
 
 /** What a frame takes of the medium beyond its own length, with preamble, gap and FCS. */
 uint32_t outer_header_wire_bytes(const struct attachment_config *tags);

@@ -10,11 +10,13 @@
 
 #include <stdatomic.h>
 
+#include "src/common/capture_record.h"
 #include "src/common/fault.h"
 #include "src/config/config.h"
 #include "src/dataplane/envelope.h"
 #include "src/dataplane/port_control.h"
 #include "src/privacy/mppdu.h"
+#include "src/probe/probe.h"
 
 /** What the workers, rather than the SecY, make of a frame. */
 enum link_verdict {
@@ -32,13 +34,22 @@ enum link_verdict {
 	LINK_NO_REMOTE,        /**< Dropped: no peer has called, or there is no route. */
 	LINK_KEEPALIVE,        /**< An empty MPPDU, which has done its job. */
 	LINK_UNEXPECTED_MPPDU, /**< Dropped: only the peer encapsulates. */
-	LINK_ON_DEVICE,        /**< Only while a crypto device has it. */
+	LINK_PROBE,            /**< Sent, or handed over. */
+	LINK_PROBE_DROPPED,
+	/** Dropped: from the LAN, but like a probe of ours. The number is free in this direction.
+	 */
+	LINK_FALSE_PROBE = LINK_WRONG_VLAN,
+	LINK_ON_DEVICE =
+		MACSEC_VERDICT_LIMIT, /**< Only while a crypto device has it; never counted. */
 };
 
-_Static_assert((int)LINK_ON_DEVICE < MACSEC_VERDICT_LIMIT, "each verdict has a counter");
+_Static_assert((int)LINK_PROBE_DROPPED < MACSEC_VERDICT_LIMIT, "each verdict has a counter");
 
 enum {
-	DATAPLANE_MAX_MKPDU_BYTES = 1514
+	DATAPLANE_MAX_MKPDU_BYTES = 1514,
+	/* For each protocol. Ample for LLDP, LACP and PTP, and of little use for smuggling. */
+	BYPASS_FRAMES_PER_SECOND = 1000,
+	BYPASS_BURST_FRAMES = 250,
 };
 
 struct dataplane;
@@ -62,6 +73,7 @@ struct link_policy {
 	struct offload_keys *offload; /**< NULL unless a crypto device has the keys too. */
 	uint32_t mtu;
 	uint16_t eapol_ethertype; /**< 0 without key agreement. */
+	bool has_probes;          /**< It sends continuity checks. Every link answers loopback. */
 	struct carrier_config carrier;
 	uint8_t mppdu_addresses[ADDRESSES_BYTES];
 	uint8_t port_address[ADDRESS_BYTES]; /**< The secure port's, which MPPDUs may be sent to. */
@@ -167,8 +179,23 @@ void dataplane_forget_silent_remote(struct link_handle *link);
 /** What the link's rejected frames suggest; see src/secy/passes.h. Workers keep writing to it. */
 const struct evidence *dataplane_evidence(const struct link_handle *link);
 
+/** What workers have noticed of a link's frames, beside their verdicts. Use shared_read(). */
+struct sightings {
+	uint64_t pns_skipped; /**< The sums of struct pn_gaps. */
+	uint64_t pns_filled;
+	uint64_t in_the_clear;   /**< Frames without a SecTAG that are not a switch's own. */
+	uint64_t last_in_clear;  /**< The source address and EtherType of the last of them. */
+	uint64_t looped;         /**< Frames from the LAN that came back from the peer, */
+	uint64_t looped_source;  /**< and the last one's source address and EtherType. */
+	uint64_t bypass_limited; /**< The EtherType that was last over its rate. */
+};
+
+const struct sightings *dataplane_sightings(const struct link_handle *link);
+
 /** Where workers leave a frame of the link that may come from far ahead; see src/secy/resync.h. */
 struct resync_sample *dataplane_resync_sample(struct link_handle *link);
+
+/* mkpdus.c: frames of key agreement. One thread at a time for each link. */
 
 /** Makes room for at least @p count MKPDUs to wait. @return false if memory is short. */
 bool dataplane_reserve_mkpdus(struct link_handle *link, unsigned int count);
@@ -193,12 +220,69 @@ bool dataplane_has_mkpdus_to_send(const struct link_handle *link);
 /** An eventfd that becomes readable when an MKPDU arrives. */
 int dataplane_mkpdu_fd(const struct dataplane *dataplane);
 
+/** Has the link count as one with an MKPDU, so that its owner is looked at soon. Any thread. */
+void dataplane_announce(struct link_handle *link);
+
 /**
  * Clears that descriptor, and calls @p take with the owner of each link that has had an MKPDU, or
  * whose peer has moved, since the last call. It must not run at the same time as
  * dataplane_link_retire().
  */
 void dataplane_each_with_mkpdus(struct dataplane *dataplane, void (*take)(void *owner));
+
+/* prober_side.c: probes. One thread at a time for each link, and not while it changes ports. */
+
+/** For dataplane_each_with_probes(), before the link is in a wiring. */
+void dataplane_set_probe_owner(struct link_handle *link, void *owner);
+
+/** Queues a probe for the protected channel, ahead of data. It is lost if there is no room. */
+void dataplane_send_probe(struct link_handle *link, const uint8_t *frame, size_t length, bool bare);
+
+/** Whether the workers have yet to send some of those. */
+bool dataplane_has_probes_to_send(const struct link_handle *link);
+
+/** Takes the link's oldest probe from a peer. @return Its length, or 0. */
+size_t dataplane_take_probe(struct link_handle *link, uint8_t frame[CFM_MAX_FRAME_BYTES],
+			    struct probe_origin *origin);
+
+/** All of them but lan_down. */
+struct probe_facts dataplane_probe_facts(const struct link_handle *link);
+
+/** Lengths of frames before they are protected, under the link's latest policy. */
+struct probe_limits {
+	uint32_t full;         /**< What the link's own frames may come to on the carrier. */
+	uint32_t longest;      /**< Of a probe, */
+	uint32_t longest_bare; /**< and of one that may not be cut. */
+};
+
+struct probe_limits dataplane_probe_limits(const struct link_handle *link);
+
+/** As their namesakes for MKPDUs. */
+int dataplane_probe_fd(const struct dataplane *dataplane);
+void dataplane_announce_probes(struct link_handle *link);
+void dataplane_each_with_probes(struct dataplane *dataplane, void (*take)(void *owner));
+
+/* capture.c: copies of a link's frames. One thread at a time for each link. */
+
+struct bpf_program;
+struct capture;
+
+/** Copies what passes one port of the link and matches @p filter. NULL if memory is short. */
+struct capture *dataplane_capture_start(struct link_handle *link, bool secure,
+					const struct bpf_program *filter);
+
+/** Takes the oldest copy, and waits for nothing. @return false if there is none. */
+bool dataplane_capture_take(struct capture *capture, struct capture_record *record,
+			    uint8_t frame[CAPTURE_MAX_FRAME_BYTES]);
+
+/** Frames that matched, and for which there was no room. */
+uint64_t dataplane_capture_missed(const struct capture *capture);
+
+/** Makes no more copies. Leave it out if the link has been retired. */
+void dataplane_capture_stop(struct link_handle *link, bool secure);
+
+/** Frees a capture that has stopped, once no worker can be using it. */
+void dataplane_capture_retire(struct dataplane *dataplane, struct capture *capture);
 
 /* counts.c: what has become of a link's frames. Any thread. */
 

@@ -15,6 +15,7 @@ struct waiting_frame {
 	uint64_t since; /**< The shaper's wire_bytes when it came. */
 	uint32_t length;
 	struct vlan_priorities priorities;
+	bool is_probe; /**< And so not among the LAN's frames. */
 	uint8_t data[];
 };
 

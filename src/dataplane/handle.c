@@ -7,29 +7,36 @@
 #include "src/dataplane/burst.h"
 #include "src/dataplane/internal.h"
 #include "src/dataplane/offload.h"
+#include "src/dataplane/probes.h"
 #include "src/dataplane/shaper.h"
 #include "src/dataplane/unpacker.h"
 
-enum {
-	/* Network control, so that a congested carrier drops data before key agreement. */
-	MKPDU_PRIORITY = 7 << 5,
-	/* In IP that is class selector 6, and networks may drop 7 (RFC 4594 3.1). */
-	MKPDU_CLASS_SELECTOR = 6 << 5,
-	/* Room beyond the links' needs, for riding out a flood. The links share it out. */
-	SPARE_MKPDUS = 1023,
-};
+static void release(struct link_handle *link)
+{
+	mkpdu_queue_clear(&link->mkpdus);
+	probe_queues_clear(&link->probes);
+	if (link->outbound.shaper)
+		munmap(link->outbound.shaper, sizeof(struct shaper));
+	if (link->inbound.unpacker)
+		munmap(link->inbound.unpacker, sizeof(struct unpacker));
+	free(link->sample);
+	free(link);
+}
 
 struct link_handle *dataplane_link_create(struct dataplane *dataplane, void *owner)
 {
 	struct link_handle *link = allocate_lines(sizeof(*link));
 
-	if (!link || !(link->sample = calloc(1, sizeof(*link->sample)))) {
-		free(link);
+	if (!link)
+		return NULL;
+	if (!(link->sample = calloc(1, sizeof(*link->sample))) ||
+	    !probe_queues_init(&link->probes)) {
+		release(link);
 		return NULL;
 	}
 	link->dataplane = dataplane;
-	link->arrivals = &dataplane->arrivals;
-	link->owner = owner;
+	link->has_mkpdus = (struct announcement){&dataplane->mkpdu_arrivals, .owner = owner};
+	link->has_probes = (struct announcement){.list = &dataplane->probe_arrivals};
 	link->outbound.link = link->inbound.link = link;
 	dataplane_close_at(link, UINT64_MAX, UINT64_MAX);
 	return link;
@@ -145,22 +152,16 @@ static bool try_free_link(struct retired *retired)
 {
 	struct link_handle *link = (struct link_handle *)retired;
 
-	if (!dataplane_link_is_idle(link) || link->announced)
+	if (!dataplane_link_is_idle(link) || link->has_mkpdus.listed || link->has_probes.listed)
 		return false;
-	mkpdu_queue_clear(&link->mkpdus);
-	if (link->outbound.shaper)
-		munmap(link->outbound.shaper, sizeof(struct shaper));
-	if (link->inbound.unpacker)
-		munmap(link->inbound.unpacker, sizeof(struct unpacker));
-	free(link->sample);
-	free(link);
+	release(link);
 	return true;
 }
 
 void dataplane_link_retire(struct link_handle *link)
 {
 	dataplane_publish(link, NULL);
-	link->owner = NULL;
+	link->has_mkpdus.owner = link->has_probes.owner = NULL;
 	link->retired.try_free = try_free_link;
 	dataplane_retire(link->dataplane, &link->retired);
 }
@@ -180,6 +181,7 @@ void dataplane_connect(const struct link_ports *ports)
 	outbound->egress = &ports->secure_port->egress;
 	inbound->egress = &ports->clear_port->egress;
 	outbound->ingress = &ports->clear_port->ingress;
+	inbound->ingress = &ports->secure_port->ingress;
 	inbound->from_file = ports->secure_port->ingress.port->is_file;
 	inbound->expects_mppdus = inbound->from_file || ports->secure.tunnel;
 	inbound->clear_links = &ports->clear_port->ingress.classifier;
@@ -217,80 +219,12 @@ const struct evidence *dataplane_evidence(const struct link_handle *link)
 	return &link->evidence;
 }
 
+const struct sightings *dataplane_sightings(const struct link_handle *link)
+{
+	return &link->sightings;
+}
+
 struct resync_sample *dataplane_resync_sample(struct link_handle *link)
 {
 	return link->sample;
-}
-
-bool dataplane_reserve_mkpdus(struct link_handle *link, unsigned int count)
-{
-	/* A new link is not among these yet, and thousands more may be coming with it. */
-	const size_t links = link->latest ? link->dataplane->link_count : 0;
-
-	return mkpdu_queue_reserve(&link->mkpdus, RTE_MAX(count, links ? SPARE_MKPDUS / links : 0));
-}
-
-size_t dataplane_take_mkpdu(struct link_handle *link, uint8_t frame[DATAPLANE_MAX_MKPDU_BYTES],
-			    struct udp_route *sender)
-{
-	struct received_mkpdu mkpdu;
-	const size_t bytes = mkpdu_queue_take(&link->mkpdus, (uint8_t *)&mkpdu);
-
-	if (bytes == 0)
-		return 0;
-	*sender = mkpdu.sender;
-	memcpy(frame, mkpdu.frame, bytes - sizeof(mkpdu.sender));
-	return bytes - sizeof(mkpdu.sender);
-}
-
-bool dataplane_send_mkpdu(struct link_handle *link, const uint8_t *frame, size_t length,
-			  const struct udp_route *route)
-{
-	const struct attachment_config *exit = &link->outbound.exit;
-	const uint8_t priority = exit->tunnel ? MKPDU_CLASS_SELECTOR : MKPDU_PRIORITY;
-	const struct udp_route to = route ? *route : remote_route(&link->remote);
-	struct shaper *shaper = link->outbound.shaper;
-	uint8_t buffer[MKPDU_QUEUE_FRAME_BYTES];
-	struct macsec_frame tagged = {buffer + OUTER_HEADER_MAX_BYTES, .length = length};
-
-	if (length < ETHERNET_HEADER_BYTES || length > DATAPLANE_MAX_MKPDU_BYTES ||
-	    to.peer.family != exit->tunnel)
-		return false;
-	memcpy(tagged.data, frame, length);
-	outer_headers_insert(&tagged, &(struct vlan_priorities){priority, priority}, 1, exit, &to);
-	frame_pad(&tagged, MIN_FRAME_BYTES);
-	if (!egress_queue_mkpdu(link->outbound.egress, tagged.data, tagged.length))
-		return false;
-	/* It waits behind no data, and the data then waits for as long as it took. */
-	if (shaper && link->latest && link->latest->carrier.rate)
-		shaper->mkpdu_bytes += length + outer_header_wire_bytes(exit);
-	eventfd_write(link->dataplane->wake_fd, 1);
-	return true;
-}
-
-bool dataplane_has_mkpdus_to_send(const struct link_handle *link)
-{
-	return egress_has_mkpdus(link->outbound.egress);
-}
-
-int dataplane_mkpdu_fd(const struct dataplane *dataplane)
-{
-	return dataplane->arrivals.event_fd;
-}
-
-void dataplane_each_with_mkpdus(struct dataplane *dataplane, void (*take)(void *owner))
-{
-	eventfd_t ignored;
-
-	eventfd_read(dataplane->arrivals.event_fd, &ignored);
-	for (struct link_handle *link = atomic_exchange(&dataplane->arrivals.first, NULL); link;) {
-		struct link_handle *next = link->next_announced;
-		void *owner = link->owner;
-
-		/* From here on a worker may list it again, or it may be freed if it is retired. */
-		link->announced = false;
-		if (owner)
-			take(owner);
-		link = next;
-	}
 }

@@ -2,9 +2,9 @@
  * A frame's way from the secure port to the clear port, from top to bottom. No step drops a frame:
  * it gives it a verdict, and the later steps pass it by. burst_finish() counts them all.
  */
-#include <sys/eventfd.h>
-
 #include "src/dataplane/burst.h"
+#include "src/dataplane/probes.h"
+#include "src/dataplane/sightings.h"
 #include "src/dataplane/unpacker.h"
 #include "src/secy/sectag.h"
 
@@ -69,6 +69,8 @@ static void transform(struct burst *burst, struct macsec_scratch *scratch)
 
 	if (unlikely(findings.untagged) && strip_priority_tags(burst))
 		findings = parse(burst);
+	if (unlikely(findings.untagged))
+		sight_clear_frames(burst);
 
 	/* These two need the frames as they came, and opening overwrites them. */
 	if (findings.suspect)
@@ -79,18 +81,6 @@ static void transform(struct burst *burst, struct macsec_scratch *scratch)
 	if (policy->offload && burst->may_park)
 		offload_submit(burst);
 	secy_open(policy->secy, burst->frames, burst->count, scratch);
-}
-
-static void wake_supervisor(struct link_handle *link)
-{
-	struct mkpdu_arrivals *arrivals = link->arrivals;
-
-	if (atomic_exchange(&link->announced, true))
-		return;
-	link->next_announced = arrivals->first;
-	while (!atomic_compare_exchange_weak(&arrivals->first, &link->next_announced, link))
-		continue;
-	eventfd_write(arrivals->event_fd, 1);
 }
 
 static struct udp_route sender_of(const struct burst *burst, unsigned int index)
@@ -129,7 +119,7 @@ static __rte_noinline void hand_over_mkpdus(struct burst *burst)
 			burst->frames[i].verdict = LINK_MKPDU_DROPPED;
 	}
 	if (handed)
-		wake_supervisor(burst->path->link);
+		arrivals_announce(&burst->path->link->has_mkpdus);
 }
 
 static __rte_noinline void follow_peer(struct burst *burst)
@@ -147,7 +137,7 @@ static __rte_noinline void follow_peer(struct burst *burst)
 	}
 	/* The link may be up now. */
 	if (link->remote.version != version)
-		wake_supervisor(link);
+		arrivals_announce(&link->has_mkpdus);
 }
 
 /*
@@ -176,10 +166,16 @@ static __rte_noinline void keep_back_mppdus(struct burst *burst)
 static void commit(struct burst *burst)
 {
 	const struct link_policy *policy = burst->policy;
+	const struct pn_gaps gaps = secy_accept(policy->secy, burst->frames, burst->count);
 
-	secy_accept(policy->secy, burst->frames, burst->count);
+	if (unlikely(gaps.skipped > 0 || gaps.filled > 0)) {
+		shared_add(&burst->path->link->sightings.pns_skipped, gaps.skipped);
+		shared_add(&burst->path->link->sightings.pns_filled, gaps.filled);
+	}
 	if (unlikely(waits_to_be_called(&burst->path->entry)))
 		follow_peer(burst);
+	if (unlikely(policy->has_probes || burst_has_cfm(burst)))
+		probes_keep_back(burst);
 	if (policy->eapol_ethertype)
 		hand_over_mkpdus(burst);
 	if (unlikely(policy->bypass_count > 0))
@@ -193,6 +189,7 @@ static void commit(struct burst *burst)
 	if (unlikely(burst->path->expects_mppdus ||
 		     is_mppdu(burst->frames[0].data, burst->frames[0].length)))
 		keep_back_mppdus(burst);
+	sight_inbound(burst);
 	burst_tag(burst);
 	burst_keep_to_own_vlan(burst);
 	burst_ready(burst);

@@ -73,8 +73,12 @@ struct ingress {
 	uint64_t no_link;           /**< Frames that no path takes. */
 	uint64_t classifier_serial; /**< Of the one that chose the paths in these two lists. */
 	uint64_t crowded_since;     /**< When it first stopped for a full exit: a TSC, or 0. */
-	atomic_bool summoned; /**< A shaper outside the schedule may have something to send. */
-	bool shapers_first;   /**< They alternate with the port, so that neither starves. */
+	atomic_bool summoned;      /**< A shaper outside the schedule may have something to send. */
+	atomic_bool probes_wanted; /**< Some link has probes to send. */
+	atomic_bool
+		behind; /**< The port last gave a whole burst, so more frames are likely to wait. */
+	uint16_t links_to_probe; /**< Those that are left of a round in search of probes. */
+	bool shapers_first;      /**< They alternate with the port, so that neither starves. */
 	struct schedule schedule;
 	uint64_t next_turn; /**< The schedule's first, or 0. Sleepy workers use shared_read(). */
 	struct backlog received;

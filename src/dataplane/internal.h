@@ -61,7 +61,8 @@ struct dataplane {
 	atomic_uint wipes; /**< Rises when keys have been freed, whose traces must go too. */
 	int wake_fd;       /**< An eventfd that ends their sleep. */
 	bool idle_sleep;
-	struct mkpdu_arrivals arrivals;
+	struct arrivals mkpdu_arrivals;
+	struct arrivals probe_arrivals;
 
 	size_t worker_count;
 	struct worker *workers;

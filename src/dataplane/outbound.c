@@ -3,6 +3,8 @@
  * it gives it a verdict, and the later steps pass it by. burst_finish() counts them all.
  */
 #include "src/dataplane/burst.h"
+#include "src/dataplane/probes.h"
+#include "src/dataplane/sightings.h"
 
 static bool has_lease(const struct link_policy *policy, unsigned int count)
 {
@@ -57,6 +59,9 @@ static void screen(struct burst *burst)
 	burst_describe(burst, MACSEC_HEADROOM);
 	read_priorities(burst);
 	fit_lengths(burst);
+	sight_outbound(burst);
+	if (unlikely(policy->has_probes))
+		probes_refuse_false_ones(burst);
 	if (unlikely(policy->bypass_count > 0)) {
 		burst_mark(burst, policy->bypass, policy->bypass_count, LINK_BYPASSED);
 		burst_limit_bypass(burst);
@@ -67,7 +72,7 @@ static void screen(struct burst *burst)
 /* In the order in which frames will leave, so that PNs rise in that order. */
 static void pull(struct burst *burst)
 {
-	if (unlikely(burst->form == BURST_SHAPED))
+	if (unlikely(burst->form != BURST_PLAIN))
 		drop_if_closed(burst);
 	secy_number(burst->policy->secy, burst->frames, burst->count);
 }

@@ -7,7 +7,7 @@
 #include "src/dataplane/timing.h"
 
 /* What a burst held when it came from the port. */
-struct arrivals {
+struct fresh_frames {
 	unsigned int count;
 	struct rte_mbuf *mbufs[MACSEC_BURST_MAX];
 	struct user_frame frames[MACSEC_BURST_MAX];
@@ -72,6 +72,7 @@ void packing_from_queues(struct burst *burst, uint32_t room, bool express_only)
 	struct mppdu mppdu = mppdu_begin(frame->data, room, policy->mppdu_addresses);
 	const struct waiting_frame *next;
 	enum frame_class frame_class;
+	unsigned int probes = 0;
 
 	while ((next = shaper_next_frame(shaper, &frame_class)) &&
 	       !policy_bypasses(policy, next->data)) {
@@ -86,28 +87,30 @@ void packing_from_queues(struct burst *burst, uint32_t room, bool express_only)
 		if (!mppdu_add(&mppdu, &shaper->packer, frame_class, next->data, next->length,
 			       constant || shaper->queues[frame_class].count > 1))
 			break;
+		probes += next->is_probe;
 		frame_queue_pop(&shaper->queues[frame_class]);
 	}
 	end_mppdu(burst, &mppdu);
+	burst->lan_frames[burst->count] -= probes;
 }
 
 /*
  * Makes the burst's next frame an MPPDU of frames that have just come, from @p next on.
  * @return The first that is left.
  */
-static unsigned int pack_arrivals(struct burst *burst, uint32_t room,
-				  const struct arrivals *arrivals, unsigned int next)
+static unsigned int pack_fresh_frames(struct burst *burst, uint32_t room,
+				      const struct fresh_frames *fresh, unsigned int next)
 {
 	const bool shows_priority = has_outer_header(&burst->path->exit);
-	const struct vlan_priorities priorities = arrivals->priorities[next];
+	const struct vlan_priorities priorities = fresh->priorities[next];
 	struct packer *packer = &burst->path->shaper->packer;
 	struct mppdu mppdu =
 		mppdu_begin(burst->frames[burst->count].data, room, burst->policy->mppdu_addresses);
 
-	while (next < arrivals->count &&
-	       (!shows_priority || same_priorities(arrivals->priorities[next], priorities)) &&
-	       mppdu_add(&mppdu, packer, CLASS_EXPRESS, arrivals->frames[next].data,
-			 arrivals->frames[next].length, next + 1 < arrivals->count))
+	while (next < fresh->count &&
+	       (!shows_priority || same_priorities(fresh->priorities[next], priorities)) &&
+	       mppdu_add(&mppdu, packer, CLASS_EXPRESS, fresh->frames[next].data,
+			 fresh->frames[next].length, next + 1 < fresh->count))
 		next++;
 	if (shows_priority)
 		burst->priorities[burst->count] = priorities;
@@ -139,33 +142,32 @@ bool packing_at_once(struct burst *burst, struct rte_mempool *pool)
 
 	const uint32_t room = packing_room(burst->policy, pool);
 	struct shaper *shaper = burst->path->shaper;
-	struct arrivals arrivals;
+	struct fresh_frames fresh;
 	unsigned int next = 0, reused = 0;
 
-	arrivals.count = burst->count;
-	memcpy((void *)arrivals.mbufs, (void *)burst->mbufs, sizeof(arrivals.mbufs));
+	fresh.count = burst->count;
+	memcpy((void *)fresh.mbufs, (void *)burst->mbufs, sizeof(fresh.mbufs));
 	for (unsigned int i = 0; i < burst->count; i++)
-		arrivals.frames[i] =
+		fresh.frames[i] =
 			(struct user_frame){burst->frames[i].data, burst->frames[i].length};
-	memcpy(arrivals.priorities, burst->priorities, sizeof(arrivals.priorities));
-	for (burst->count = 0; next < arrivals.count && burst->count < MACSEC_BURST_MAX;
+	memcpy(fresh.priorities, burst->priorities, sizeof(fresh.priorities));
+	for (burst->count = 0; next < fresh.count && burst->count < MACSEC_BURST_MAX;
 	     burst->count++) {
 		/* The mbuf of a frame that has just been packed is in the nearest cache. */
-		const bool reuses = reused < next && arrivals.mbufs[reused]->pool == pool;
+		const bool reuses = reused < next && fresh.mbufs[reused]->pool == pool;
 
-		if (!burst_extend(burst,
-				  reuses ? arrivals.mbufs[reused++] : rte_pktmbuf_alloc(pool)))
+		if (!burst_extend(burst, reuses ? fresh.mbufs[reused++] : rte_pktmbuf_alloc(pool)))
 			break;
-		next = pack_arrivals(burst, room, &arrivals, next);
+		next = pack_fresh_frames(burst, room, &fresh, next);
 	}
 	burst->form = burst->count > 0 ? BURST_SHAPED : BURST_PLAIN;
 
 	/* The packer remembers how much of the first has gone. An empty queue holds any burst. */
-	for (; next < arrivals.count; next++)
+	for (; next < fresh.count; next++)
 		shaper_keep(shaper,
 			    frame_queue_push(&shaper->queues[CLASS_EXPRESS],
-					     arrivals.frames[next].length, FRAME_QUEUE_BYTES),
-			    arrivals.frames[next], arrivals.priorities[next]);
-	rte_pktmbuf_free_bulk(arrivals.mbufs + reused, arrivals.count - reused);
+					     fresh.frames[next].length, FRAME_QUEUE_BYTES),
+			    fresh.frames[next], fresh.priorities[next]);
+	rte_pktmbuf_free_bulk(fresh.mbufs + reused, fresh.count - reused);
 	return true;
 }

@@ -3,9 +3,11 @@
 #define MACSECD_DATAPLANE_PATH_H
 
 #include "src/common/shared.h"
+#include "src/dataplane/arrivals.h"
 #include "src/dataplane/classify.h"
 #include "src/dataplane/dataplane.h"
 #include "src/dataplane/egress.h"
+#include "src/dataplane/record_ring.h"
 #include "src/dataplane/remote.h"
 #include "src/secy/passes.h"
 #include "src/secy/resync.h"
@@ -19,6 +21,10 @@ struct path {
 	/* Each is set once, before the first policy that needs it. Most links have neither. */
 	_Atomic(struct shaper *) shaper;     /**< Outbound. */
 	_Atomic(struct unpacker *) unpacker; /**< Inbound. */
+
+	/* NULL unless somebody captures at the port where the path begins, or where it ends. */
+	_Atomic(struct capture *) entry_capture;
+	_Atomic(struct capture *) exit_capture;
 
 	/* These change only while the link is paused and idle. */
 	struct attachment_config entry;
@@ -48,6 +54,20 @@ struct layered_counts {
 	uint64_t dropped;
 };
 
+/** A link's probes, on their way between the workers and the thread that makes and reads them. */
+struct probe_queues {
+	struct record_ring to_send;
+	struct record_ring received;
+	_Atomic uint64_t heard_us; /**< When a frame last verified, under a policy with probes. */
+};
+
+/** What sightings.c remembers in order to notice a loop. */
+struct loop_watch {
+	_Atomic uint32_t flooded[16]; /**< Hashes of the LAN's recent frames to a group address. */
+	uint64_t returned_ms;         /**< When one last came back from the peer, */
+	unsigned int streak;          /**< and how many had in quick succession. */
+};
+
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a cache line for each writer
 struct link_handle {
 	struct retired retired;
@@ -58,33 +78,29 @@ struct link_handle {
 	struct dataplane *dataplane;
 	struct link_policy *latest; /**< Even while it is paused. */
 	bool paused;
-	void *owner; /**< NULL once it is retired. */
 
 	struct path outbound;
 	struct path inbound;
 	struct evidence evidence;
+	struct sightings sightings;
+	struct loop_watch loop_watch;
 	struct remote remote;
 
 	struct mkpdu_queue mkpdus;
-	struct mkpdu_arrivals *arrivals;
-	atomic_bool announced; /**< It is in the list of arrivals, */
-	struct link_handle *next_announced;
+	struct announcement has_mkpdus;
+	struct probe_queues probes;
+	struct announcement has_probes;
 
 	/* Any worker adds to these. */
 	_Atomic uint64_t device_frames;
 	_Atomic uint64_t device_full_frames;
 };
 
-/** The links that have MKPDUs waiting, so that key agreement need not look at all of them. */
-struct mkpdu_arrivals {
-	_Atomic(struct link_handle *) first;
-	int event_fd;
-};
-
 enum burst_form {
 	BURST_PLAIN,
 	BURST_SHAPED, /**< Its frames come from the link's shaper. */
 	BURST_PACKED, /**< Its frames go to the link's unpacker. */
+	BURST_PROBES, /**< Its frames are the gateway's own. */
 };
 
 /** Frames that entered together and take the same path. */

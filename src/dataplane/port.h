@@ -87,6 +87,7 @@ struct port {
 	bool secure;
 	bool gro;
 	bool takes_any_mppdu;
+	bool starts_down;   /**< Its driver has found it down, and holds it so. */
 	size_t link_count;  /**< When it opened. */
 	uint32_t clear_mtu; /**< The largest that it has been opened or adapted for. */
 	struct port_watch *watch;

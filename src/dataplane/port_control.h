@@ -3,7 +3,8 @@
  *
  * Three kinds of thread meet at a port. Workers receive and transmit. One control thread opens,
  * adapts and closes ports, also while the workers run. Threads of the ports' own refresh each
- * port every 100 ms and change its link, so that nobody who keeps time waits for a driver.
+ * port every 100 ms, or at its probe_ms, and change its link, so that nobody who keeps time waits
+ * for a driver.
  */
 #ifndef MACSECD_DATAPLANE_PORT_CONTROL_H
 #define MACSECD_DATAPLANE_PORT_CONTROL_H
@@ -17,8 +18,9 @@ struct port;
 struct port_status {
 	bool carrier;
 	bool held_down; /**< What port_set_link() last asked for, whether or not it is done yet. */
-	bool failed;    /**< A file could not be read or written whole; the log says why. */
-	bool removed;   /**< Its device has been unplugged, and only a restart can find it again. */
+	bool link_pending; /**< It is not done yet, so the carrier is from before. */
+	bool failed;       /**< A file could not be read or written whole; the log says why. */
+	bool removed; /**< Its device has been unplugged, and only a restart can find it again. */
 	uint8_t address[6];
 	uint32_t max_frame_bytes; /**< The longest untagged frame that it sends, without FCS. */
 	uint32_t dot1q_bytes;  /**< What a frame that starts with an 0x8100 tag may add to that. */
@@ -27,6 +29,7 @@ struct port_status {
 	uint64_t rx_no_buffer; /**< Times that the pool was empty. */
 	uint64_t rx_errors;    /**< Truncated, oversized or damaged. */
 	uint64_t rx_no_link;   /**< Their VLAN or VNI belongs to no link. */
+	uint64_t rx_strays;    /**< Those of them that are not a neighbouring switch's own. */
 	uint64_t tx_frames;
 	uint64_t tx_errors; /**< Refused, or taken and lost afterwards. */
 };

@@ -1,6 +1,8 @@
 /* The way into the ring: receives frames, sorts them by link, and begins a burst. See ingress.h. */
+#include "src/dataplane/capture.h"
 #include "src/dataplane/ingress.h"
 #include "src/dataplane/packing.h"
+#include "src/dataplane/probes.h"
 #include "src/dataplane/shaper.h"
 #include "src/dataplane/timing.h"
 
@@ -72,6 +74,8 @@ static const struct classifier *current_classifier(struct ingress *ingress)
 		ingress->classifier_serial = classifier->serial;
 		reclassify(ingress, classifier);
 		ingress->summoned = true;
+		ingress->links_to_probe = 0;
+		ingress->probes_wanted = !classifier->secure;
 	}
 	return classifier;
 }
@@ -175,6 +179,7 @@ static unsigned int receive(struct ingress *ingress, struct rte_mbuf **mbufs)
 
 	unsigned int count = port->driver->receive(port, mbufs);
 
+	atomic_store_explicit(&ingress->behind, count == MACSEC_BURST_MAX, memory_order_relaxed);
 	if (count == 0 && port->ended && ingress->unleased.count == 0 &&
 	    ingress->received.count == 0)
 		ingress->drained = true;
@@ -290,6 +295,7 @@ static enum ingress_state serve_port(struct ingress *ingress, const struct class
 	ingress->shapers_first = true;
 	if (burst->count == 0)
 		return state;
+	capture_entry(burst);
 	if (unlikely(!burst->policy)) {
 		drop_while_paused(burst);
 		return state;
@@ -314,14 +320,16 @@ static enum ingress_state next_burst(struct ingress *ingress, struct burst *burs
 	burst->form = BURST_PLAIN;
 	if (unlikely(ingress->summoned))
 		turns_answer_summons(ingress, classifier);
-	if (unlikely(ingress->schedule.count > 0) && ingress->shapers_first)
+	if (unlikely(ingress->probes_wanted || ingress->links_to_probe > 0))
+		probes_serve(ingress, classifier, burst);
+	if (burst->count == 0 && unlikely(ingress->schedule.count > 0) && ingress->shapers_first)
 		turns_serve(ingress, classifier, burst);
 	if (burst->count == 0)
 		state = serve_port(ingress, classifier, burst);
 	if (burst->count == 0 && unlikely(ingress->schedule.count > 0))
 		turns_serve(ingress, classifier, burst);
 
-	if (burst->count > 0)
+	if (burst->count > 0 || unlikely(ingress->probes_wanted))
 		return INGRESS_WORKED;
 	return state == INGRESS_IDLE && ingress->schedule.count > 0 ? INGRESS_PACING : state;
 }

@@ -7,6 +7,7 @@
  */
 #include "src/dataplane/burst.h"
 #include "src/dataplane/ingress.h"
+#include "src/dataplane/probes.h"
 #include "src/dataplane/shaper.h"
 #include "src/dataplane/timing.h"
 #include "src/dataplane/unpacker.h"
@@ -67,8 +68,10 @@ static void finish(struct ingress *ingress, struct burst *burst)
 		burst_finish(burst);
 	else if (burst->form == BURST_SHAPED)
 		shaper_finish(burst);
-	else
+	else if (burst->form == BURST_PACKED)
 		unpacker_finish(burst);
+	else
+		probes_finish(burst);
 	atomic_store_explicit(&ingress->finished, ingress->finished + 1, memory_order_release);
 }
 
@@ -99,8 +102,11 @@ static void unpark(struct ingress *ingress, struct burst *burst)
 
 static bool has_waited_enough(const struct ingress *ingress, const struct burst *burst)
 {
+	const unsigned int patience_ms =
+		burst->form == BURST_PROBES ? PROBE_PATIENCE_MS : EXIT_PATIENCE_MS;
+
 	return !burst->path->link->policy || (!ingress_can_wait_for_ever(ingress) &&
-					      is_longer_ago(burst->parked_at, EXIT_PATIENCE_MS));
+					      is_longer_ago(burst->parked_at, patience_ms));
 }
 
 static bool retry_parked(struct ingress *ingress)

@@ -93,14 +93,37 @@ void shaper_admit(struct burst *burst, bool patient)
 	burst->count = dropped;
 }
 
-/* A wire that has been idle has saved up next to nothing, and has long carried the MKPDUs. */
+bool shaper_admit_probe(const struct burst *burst, unsigned int index)
+{
+	const struct link_policy *policy = burst->policy;
+	const struct macsec_frame *frame = &burst->frames[index];
+	struct shaper *shaper = burst->path->shaper;
+	struct frame_queue *queue = &shaper->queues[CLASS_EXPRESS];
+	struct waiting_frame *waiting = NULL;
+
+	/* It finds room even where the LAN's express frames have filled the queue. */
+	if (shaper_refusal(burst) == MACSEC_PENDING && !path_is_closed(burst->path) &&
+	    !path_lacks_remote(burst->path) && frame->length <= policy->mtu + USER_FRAME_OVERHEAD &&
+	    (!policy->carrier.rate || queue->frame_bytes < 2 * queue_limit(policy)))
+		waiting = frame_queue_push(queue, frame->length,
+					   policy->carrier.rate ? 4 * queue_limit(policy)
+								: FRAME_QUEUE_BYTES);
+	if (!waiting)
+		return false;
+	shaper_keep(shaper, waiting, (struct user_frame){frame->data, frame->length},
+		    burst->priorities[index]);
+	waiting->is_probe = true;
+	return true;
+}
+
+/* A wire that has been idle has saved up next to nothing, and has long carried what passed it. */
 void shaper_wake(struct shaper *shaper, uint64_t now)
 {
 	const uint64_t earliest = now - rte_get_tsc_hz() / 1000000 * IDLE_CREDIT_US;
 
 	if (shaper->free_at < earliest) {
 		shaper->free_at = earliest;
-		atomic_store_explicit(&shaper->mkpdu_bytes, 0, memory_order_relaxed);
+		atomic_store_explicit(&shaper->passing_bytes, 0, memory_order_relaxed);
 	}
 }
 
@@ -152,7 +175,7 @@ static void copy(struct burst *burst, const struct waiting_frame *waiting,
 	if (policy_bypasses(burst->policy, frame->data))
 		frame->verdict = LINK_BYPASSED;
 	burst->priorities[burst->count] = waiting->priorities;
-	burst->lan_frames[burst->count] = 1;
+	burst->lan_frames[burst->count] = !waiting->is_probe;
 	drop_oldest(burst->path->shaper, frame_class);
 }
 
@@ -200,8 +223,8 @@ void shaper_fill(struct burst *burst, struct rte_mempool *pool, uint64_t now, bo
 	shaper->express_lead = express_lead(burst, room);
 	/* A worker that comes late makes up for it, but not with more than a policer would bear. */
 	shaper->free_at = RTE_MAX(shaper->free_at, now - rte_get_tsc_hz() / 1000 * CATCH_UP_MS);
-	if (rate && shaper->mkpdu_bytes)
-		occupy_wire(shaper, atomic_exchange(&shaper->mkpdu_bytes, 0), rate);
+	if (rate && shaper->passing_bytes)
+		occupy_wire(shaper, atomic_exchange(&shaper->passing_bytes, 0), rate);
 
 	while (burst->count < MACSEC_BURST_MAX && (!rate || shaper_due(shaper) <= now)) {
 		enum frame_class frame_class;

@@ -28,6 +28,9 @@ static inline bool shaper_is_in_use(const struct shaper *shaper, const struct li
  */
 void shaper_admit(struct burst *burst, bool patient);
 
+/** Queues a copy of frames[@p index] as express, unless it could not be sent. */
+bool shaper_admit_probe(const struct burst *burst, unsigned int index);
+
 /** Says that it had nothing to send until now, or no key to send it with. */
 void shaper_wake(struct shaper *shaper, uint64_t now);
 

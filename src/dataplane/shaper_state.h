@@ -10,7 +10,8 @@
 struct shaper {
 	atomic_bool scheduled; /**< It is in its ingress's schedule, and so must not be freed. */
 	atomic_bool keepalive_wanted; /**< Any thread sets this and the next. */
-	_Atomic uint64_t mkpdu_bytes; /**< Of the wire: MKPDUs, which pass the queues. */
+	_Atomic uint64_t
+		passing_bytes; /**< Of the wire: MKPDUs and probes, which pass the queues. */
 
 	uint64_t wire_bytes;           /**< All that it has sent at a rate. */
 	uint64_t free_at;              /**< When the wire will have carried all that was sent, */
@@ -41,6 +42,7 @@ static inline void shaper_keep(const struct shaper *shaper, struct waiting_frame
 {
 	waiting->since = shaper->wire_bytes;
 	waiting->priorities = priorities;
+	waiting->is_probe = false;
 	memcpy(waiting->data, frame.data, frame.length);
 }
 

@@ -7,6 +7,8 @@
 enum {
 	/** For its exit: a full ring drains at 1 Gb/s, or a software peer gets its CPU back. */
 	EXIT_PATIENCE_MS = 20,
+	/** Probes wait longer, so that they reach the front however much data is before them. */
+	PROBE_PATIENCE_MS = 2 * EXIT_PATIENCE_MS,
 	/** For a lease of PNs: a few writes to a slow disk. */
 	LEASE_PATIENCE_MS = 50,
 	/** For a crypto device, which normally takes microseconds. */
@@ -39,7 +41,7 @@ enum {
  * the 500 ms by which delay protection lets frames trail (MKA_REPORT_LAG_MS), and no port may look
  * stalled to the watchdog, which also asks every 500 ms.
  */
-_Static_assert(EXIT_PATIENCE_MS + LEASE_PATIENCE_MS + DEVICE_PATIENCE_MS < 250, "waits add up");
+_Static_assert(PROBE_PATIENCE_MS + LEASE_PATIENCE_MS + DEVICE_PATIENCE_MS < 250, "waits add up");
 
 /** Whether the time-stamp counter read @p since more than @p milliseconds ago. */
 static inline bool is_longer_ago(uint64_t since, unsigned int milliseconds)

@@ -1,6 +1,8 @@
 #include "src/dataplane/unpacker.h"
 
 #include "src/dataplane/burst.h"
+#include "src/dataplane/probes.h"
+#include "src/dataplane/sightings.h"
 #include "src/dataplane/timing.h"
 
 _Static_assert(MAX_USER_FRAME_BYTES == CONFIG_MAX_MTU + USER_FRAME_OVERHEAD, "any mtu crosses");
@@ -25,6 +27,19 @@ static bool is_for_us(const struct link_policy *policy, const struct macsec_fram
 		memcmp(frame->data, policy->port_address, ADDRESS_BYTES) == 0);
 }
 
+/* The next frame of the MPPDU in hand that is not a probe. */
+static inline struct user_frame unpack_one(const struct burst *burst, struct mppdu_reader *reader)
+{
+	struct user_frame frame;
+
+	do
+		frame = mppdu_next_frame(reader, &burst->path->unpacker->reassembly);
+	while (frame.data && unlikely(is_cfm(frame.data)) &&
+	       probes_keep_back_unpacked(burst, &burst->frames[burst->sent - 1], frame.data,
+					 frame.length));
+	return frame;
+}
+
 /* The next of the LAN's frames in a burst. It came in frames[burst->sent - 1]. */
 static struct user_frame next_frame(struct burst *burst, struct mppdu_reader *reader,
 				    uint64_t now_ms)
@@ -33,8 +48,7 @@ static struct user_frame next_frame(struct burst *burst, struct mppdu_reader *re
 	struct reassembly *reassembly = &burst->path->unpacker->reassembly;
 	struct user_frame unpacked;
 
-	while (!(unpacked = mppdu_next_frame(reader, reassembly)).data &&
-	       burst->sent < burst->leaving) {
+	while (!(unpacked = unpack_one(burst, reader)).data && burst->sent < burst->leaving) {
 		const struct macsec_frame *frame = &burst->frames[burst->sent++];
 		const bool verified = secy_has_verified(policy->secy, frame);
 
@@ -123,6 +137,8 @@ bool unpacker_send(struct burst *burst)
 			return true;
 		if (!unpack_some(unpacker, burst, now_ms) && lan->count == 0)
 			break;
+		if (lan->count > 0)
+			sight_inbound(lan);
 		burst_tag(lan);
 		burst_keep_to_own_vlan(lan);
 		burst_ready(lan);

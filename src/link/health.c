@@ -13,6 +13,8 @@ static void read_counts(const struct link *link, struct reading *reading)
 	dataplane_counters(link->handle, &reading->out, &reading->in);
 	dataplane_privacy_counters(link->handle, reading->privacy);
 	reading->evidence = dataplane_evidence(link->handle);
+	reading->sightings = dataplane_sightings(link->handle);
+	reading->lost_frames = link->loss.frames;
 	reading->clear_port = link_port_status(link->setup.clear_port);
 	reading->secure_port = link_port_status(link->setup.secure_port);
 }
@@ -62,6 +64,27 @@ static void log_shared_keys(struct link *link)
 	link->shared_keys = count;
 }
 
+/* The peer's trials of the MTU are meant to get lost. */
+static void count_loss(struct link *link)
+{
+	const struct sightings *sightings = dataplane_sightings(link->handle);
+	/* Read first, so that none is ahead of the gap that it fills. */
+	const uint64_t filled = shared_read(&sightings->pns_filled);
+	const uint64_t skipped = shared_read(&sightings->pns_skipped);
+
+	link->loss.counted_ms = clock_ms();
+	if (skipped > 0)
+		carrier_loss_count(&link->loss, skipped,
+				   filled + prober_view(&link->probes).loopback.trials_lost);
+}
+
+void health_finish(struct link *link)
+{
+	count_loss(link);
+	count_loss(link);
+	health_check(link);
+}
+
 static void log_caller(struct link *link)
 {
 	if (!waits_to_be_called(&link->setup.config->secure))
@@ -98,11 +121,15 @@ void health_check(struct link *link)
 	log_shared_keys(link);
 	link->setup.keys->type->poll(link->setup.keys);
 	log_caller(link);
+	if (clock_ms() - link->loss.counted_ms >= CARRIER_LOSS_PERIOD_MS)
+		count_loss(link);
 	if (clock_ms() - link->symptoms.now_ms >= OBSERVE_MS)
 		link->symptoms = health_symptoms(link);
 
 	const char *trouble = find_trouble(link);
 
+	link_loss_report(&link->probes.vote, FITNESS_OF_KEYS, !trouble);
+	trouble = trouble ?: prober_trouble(&link->probes);
 	if (trouble == link->trouble)
 		return;
 	link->trouble = trouble;

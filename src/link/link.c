@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include <jansson.h>
 #include <openssl/rand.h>
 
 #include "src/common/bytes.h"
@@ -27,17 +28,22 @@ struct link *link_create(const struct link_services *services, const struct link
 		.setup = *setup,
 		.trouble = "it is starting",
 	};
-	if (link->handle)
-		return link;
-	free(link);
-	return NULL;
+	if (!link->handle) {
+		free(link);
+		return NULL;
+	}
+	link->probes.prober = services->prober;
+	link->probes.handle = link->handle;
+	dataplane_set_probe_owner(link->handle, &link->probes);
+	return link;
 }
 
 void link_destroy(struct link *link)
 {
 	if (link->setup.keys)
 		link->setup.keys->type->destroy(link->setup.keys);
-	dataplane_link_retire(link->handle);
+	prober_retire(&link->probes);
+	json_decref(link->cleared);
 	pthread_mutex_destroy(&link->lock);
 	free(link);
 }
@@ -133,6 +139,7 @@ static struct link_policy *policy_without_keys(const struct link_setup *setup)
 	settings.max_frame_bytes = settings.protect ? link_max_frame_bytes(setup) : UINT32_MAX;
 	policy->secy = macsec_secy_create(&settings);
 	policy->mtu = config->mtu;
+	policy->has_probes = config->probe_ms != 0;
 	policy->carrier = config->carrier;
 	memcpy(policy->port_address, link_port_status(setup->secure_port).address, ADDRESS_BYTES);
 	policy->bypass_count = config->bypass_count;
@@ -178,8 +185,11 @@ static void publish(struct link *link, const struct link_setup *setup)
 		setup->keys->type->start(setup->keys, setup);
 	secy_claim_windows(setup->policy->secy, link->serial);
 	dataplane_publish(link->handle, setup->policy);
+	link->key_sources += setup->keys != link->setup.keys;
 	link->setup = *setup;
 	link->publications++;
+	prober_follow(&link->probes, setup->config, setup->policy->secy, setup->clear_port,
+		      !link->trouble);
 }
 
 bool link_republish(struct link *link, struct fault *fault)
@@ -198,6 +208,7 @@ void link_pause(struct link *link, bool paused)
 {
 	link->paused = paused;
 	dataplane_pause(link->handle, paused);
+	prober_pause(&link->probes, paused);
 }
 
 bool link_random(const struct link *link, uint8_t *bytes, size_t count)

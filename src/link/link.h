@@ -12,14 +12,16 @@
 #include <pthread.h>
 
 #include "src/dataplane/offload.h"
+#include "src/link/carrier_loss.h"
 #include "src/link/key_source.h"
-#include "src/link/link_port.h"
+#include "src/link/prober.h"
 #include "src/link/symptoms.h"
 #include "src/secy/inspect.h"
 
 /** All that a link may use beyond itself and its two ports. */
 struct link_services {
 	struct dataplane *dataplane;
+	struct prober *prober;
 	struct journal *_Atomic journal; /**< NULL until there is a static key. */
 	bool reloading;                  /**< See site_set_reloading(). */
 	uint64_t gateway; /**< Random. It lets a link tell that it hears another of this site. */
@@ -42,19 +44,24 @@ struct link {
 	struct link_handle *handle;
 	struct link_setup setup; /**< In force. It has no keys or policy before the first commit. */
 	uint64_t publications;
-	bool outdated; /**< Its policy must be built again. */
+	uint64_t key_sources; /**< How many it has had. */
+	bool outdated;        /**< Its policy must be built again. */
 	bool paused;
 
 	/* health.c keeps these. */
 	const char *trouble; /**< Why the link is not secure, or NULL if it is. */
 	uint64_t shared_keys;
 	struct endpoint caller; /**< As last logged. */
+	struct carrier_loss loss;
 	struct symptoms symptoms;
+
+	struct link_probes probes;
 
 	struct link *next_busy; /**< The supervisor's. */
 
 	/** Control's: what it counted for ports that it has since left. See link_port.h. */
 	struct port_drops past_drops[2];
+	struct json_t *cleared; /**< Control's: its status when it was last cleared, or NULL. */
 };
 
 /** A link's next setup, between link_prepare() and link_commit(). */

@@ -25,9 +25,15 @@ struct link_port {
 	struct link *counting_link;
 	struct port_drops counted_before;
 
-	/* The supervisor's, for link-loss forwarding. */
-	bool has_links;
-	bool needed;
+	/** link_loss.c keeps these, for a clear port. */
+	struct port_votes {
+		int needed_by;
+		int probing_links;
+		bool lan_down;
+		bool abandoned;
+		uint64_t held_ms; /**< When it was last held down; 0 once it has a carrier. */
+		uint64_t negotiation_ms; /**< How long the carrier took to return last time. */
+	} votes;
 };
 
 struct link_port *link_port_open(struct dataplane *dataplane, const struct port_config *config,

@@ -18,6 +18,8 @@ enum {
 void site_init(struct site *site)
 {
 	*site = (struct site){
+		.services.prober = &site->prober,
+		.prober.lock = PTHREAD_MUTEX_INITIALIZER,
 		.started_ms = clock_ms(),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.next_in_line = PTHREAD_MUTEX_INITIALIZER,
@@ -91,8 +93,23 @@ void site_destroy_link(struct site *site, struct link *link)
 	site_unlock(site);
 }
 
+static void await_sending(struct link *const *links, size_t count,
+			  bool (*is_waiting)(const struct link_handle *link))
+{
+	const uint64_t deadline_ms = clock_ms() + FAREWELL_MS;
+
+	for (size_t i = 0; i < count; i++)
+		while (is_waiting(links[i]->handle) && clock_ms() < deadline_ms)
+			usleep(NAP_US);
+}
+
+/* Probes go first, since a peer reads none once key agreement has said that we are leaving. */
 void site_say_farewell(struct link *const *links, size_t count)
 {
+	for (size_t i = 0; i < count; i++)
+		prober_leave(&links[i]->probes);
+	await_sending(links, count, dataplane_has_probes_to_send);
+
 	for (size_t i = 0; i < count; i++) {
 		struct key_source *keys = links[i]->setup.keys;
 
@@ -101,12 +118,7 @@ void site_say_farewell(struct link *const *links, size_t count)
 			keys->type->leave(keys);
 		pthread_mutex_unlock(&links[i]->lock);
 	}
-
-	const uint64_t deadline_ms = clock_ms() + FAREWELL_MS;
-
-	for (size_t i = 0; i < count; i++)
-		while (dataplane_has_mkpdus_to_send(links[i]->handle) && clock_ms() < deadline_ms)
-			usleep(NAP_US);
+	await_sending(links, count, dataplane_has_mkpdus_to_send);
 }
 
 static bool await(struct dataplane *dataplane, bool wiping, uint64_t deadline_ms)

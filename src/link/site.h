@@ -17,6 +17,7 @@ struct site {
 	size_t ports_opened;
 
 	struct link_services services;
+	struct prober prober;
 	uint64_t started_ms;
 	pthread_mutex_t lock;
 	pthread_mutex_t next_in_line;
@@ -30,7 +31,8 @@ struct site {
 void site_init(struct site *site);
 
 /**
- * Stops the workers, and frees all that the site has. The supervisor must have stopped.
+ * Stops the workers, and frees all that the site has. The supervisor and the prober must have
+ * stopped.
  * @return false if a file or the journal was not read or written whole. The log says why.
  */
 bool site_clear(struct site *site);

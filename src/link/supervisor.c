@@ -66,22 +66,18 @@ static void take_mkpdus(void *owner)
 static void check_link(struct supervisor *supervisor, struct link *link)
 {
 	health_check(link);
-	link->setup.clear_port->has_links = true;
-	link->setup.clear_port->needed |=
-		!link->trouble || !link->setup.config->link_loss_forwarding;
 	pthread_mutex_unlock(&link->lock);
 	supervisor->progress++;
 }
 
 /*
  * Control walks the links in the same order, and slowly, so waiting for one would mean trailing it
- * through all the rest. A link that is busy is left for the end. @return Whether none was missed.
+ * through all the rest. A link that is busy is left for the end.
  */
-static bool check_links(struct supervisor *supervisor)
+static void check_links(struct supervisor *supervisor)
 {
 	const struct site *site = supervisor->site;
 	struct link *busy = NULL;
-	bool checked_all = true;
 
 	for (size_t i = 0; i < site->link_count; i++) {
 		struct link *link = site->links[i];
@@ -93,28 +89,18 @@ static bool check_links(struct supervisor *supervisor)
 			busy = link;
 		}
 	}
-	for (; busy; busy = busy->next_busy) {
+	for (; busy; busy = busy->next_busy)
 		if (lock_link(busy))
 			check_link(supervisor, busy);
-		else
-			checked_all = false;
-	}
-	return checked_all;
 }
 
-/*
- * Loss travels only from the secure side to the clear side, so two gateways cannot hold each other
- * down. A shared port stays up while any of its links needs it.
+/* For the ports whose links have come or gone. Every link has been judged by the end of a reload.
  */
-static void forward_link_loss(const struct site *site, bool checked_all)
+static void forward_link_loss(const struct site *site)
 {
-	for (size_t i = 0; i < site->port_count; i++) {
-		struct link_port *port = site->ports[i];
-
-		if (port->needed || (port->has_links && checked_all))
-			port_set_link(port->port, port->needed);
-		port->has_links = port->needed = false;
-	}
+	for (size_t i = 0; !site->services.reloading && i < site->port_count; i++)
+		if (!site->ports[i]->secure)
+			link_loss_follow(site->ports[i]);
 }
 
 static void resynchronise_link(struct link *link, unsigned int tries,
@@ -173,7 +159,8 @@ static void tick(struct supervisor *supervisor)
 	struct fault fault;
 
 	site_lock(site);
-	forward_link_loss(site, check_links(supervisor));
+	check_links(supervisor);
+	forward_link_loss(site);
 	resynchronise(supervisor);
 	site_unlock(site);
 	check_memory(site);

@@ -21,6 +21,9 @@ enum symptom {
 	SYMPTOM_OVERLOAD_IN,
 	SYMPTOM_PEER_ENCAPSULATES,
 	SYMPTOM_NOT_ENCAPSULATED,
+	SYMPTOM_CARRIER_LOSS,
+	SYMPTOM_LOOP,
+	SYMPTOM_BYPASS_LIMITED, /**< In either direction. */
 
 	/* Of frames from the clear port. */
 	SYMPTOM_FIRST_OUTBOUND,
@@ -43,6 +46,8 @@ struct reading {
 	struct macsec_counters in;
 	uint64_t privacy[PRIVACY_COUNTERS];
 	const struct evidence *evidence;
+	const struct sightings *sightings;
+	uint64_t lost_frames;
 	struct port_status clear_port;
 	struct port_status secure_port;
 };
@@ -53,7 +58,8 @@ struct symptoms {
 	uint64_t good[2]; /**< Frames verified, and frames protected. */
 	struct trace {
 		uint64_t count;
-		uint64_t count_before; /**< When the present spell began. */
+		uint64_t count_before; /**< When the present spell began, like the next. */
+		uint64_t good_before;
 		uint64_t rose_ms;
 		uint64_t good_then;
 	} traces[SYMPTOM_COUNT];
@@ -74,6 +80,10 @@ void symptoms_observe(struct symptoms *symptoms, const struct reading *reading, 
  * after the last of them if a good frame has passed that way since, and otherwise after 5 minutes.
  */
 uint64_t symptoms_recent(const struct symptoms *symptoms, enum symptom symptom);
+
+/** What share of the peer's frames the carrier has lost in the present spell; 0 if too few to tell.
+ */
+double symptoms_loss_share(const struct symptoms *symptoms);
 
 /** How long @p pns would last at about the last minute's rate; infinity on an idle link. */
 double symptoms_seconds_for(const struct symptoms *symptoms, double pns);

@@ -46,7 +46,7 @@ struct channel *secy_add_channel(struct macsec_secy *secy, uint64_t sci)
 		free(channel);
 		return NULL;
 	}
-	*counts = (struct channel_tally){.references = 1};
+	*counts = (struct channel_tally){.references = 1, .tally.serial = tally_serial()};
 	*channel = (struct channel){.sci = sci, .counts = counts};
 	table->slots[channel_slot(table, sci)] = channel;
 	if (table->count++ == 0)

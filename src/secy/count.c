@@ -36,6 +36,13 @@ const char *macsec_verdict_name(unsigned int verdict)
 	return verdict < MACSEC_VERDICT_LIMIT ? names[verdict] : NULL;
 }
 
+uint64_t tally_serial(void)
+{
+	static _Atomic uint64_t last;
+
+	return ++last;
+}
+
 /* 10.7.11: octets count once they are recovered, which takes the cipher. */
 static bool recovered_by_cipher(const struct macsec_secy *secy, unsigned int verdict)
 {

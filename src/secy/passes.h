@@ -66,8 +66,15 @@ unsigned int secy_stop_shared_keys(const struct macsec_secy *secy,
 void secy_open(const struct macsec_secy *secy, struct macsec_frame *frames, unsigned int count,
 	       struct macsec_scratch *scratch);
 
+/** What a burst shows of loss on the way. A sender that restarts, or is new, skips nothing. */
+struct pn_gaps {
+	uint32_t skipped; /**< PNs that verified frames have passed over. */
+	uint32_t filled;  /**< Frames whose PNs had been passed over, now or earlier. */
+};
+
 /** Applies the replay window and strips the SecTAGs. Afterwards every frame has a verdict. */
-void secy_accept(const struct macsec_secy *secy, struct macsec_frame *frames, unsigned int count);
+struct pn_gaps secy_accept(const struct macsec_secy *secy, struct macsec_frame *frames,
+			   unsigned int count);
 
 /** Whether an accepted frame passes with an ICV that was checked and found valid. */
 bool secy_has_verified(const struct macsec_secy *secy, const struct macsec_frame *frame);

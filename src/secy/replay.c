@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 struct rx_state *rx_state_create(uint64_t last_pn)
 {
@@ -11,6 +12,8 @@ struct rx_state *rx_state_create(uint64_t last_pn)
 		*state = (struct rx_state){.highest_pn = last_pn,
 					   .late_pn = last_pn,
 					   .told_pn = last_pn,
+					   .first_pn = last_pn,
+					   .tally.serial = tally_serial(),
 					   .references = 1};
 	return state;
 }
@@ -111,31 +114,47 @@ void replay_catch_up(struct rx_state *state, uint32_t window)
 		shared_write(&state->late_pn, state->highest_pn - window);
 }
 
+/* The oldest gap makes room by joining the next, so that any amount of reordering is recognised. */
+static void add_gap(struct rx_state *state, uint64_t first_pn, uint32_t count)
+{
+	struct replay_gap *oldest = &state->gaps[state->next_gap++ % REPLAY_GAPS];
+	struct replay_gap *next = &state->gaps[state->next_gap % REPLAY_GAPS];
+
+	if (oldest->missing > 0) {
+		const uint64_t end_pn = next->first_pn + next->count;
+
+		next->count = MIN(end_pn - oldest->first_pn, REPLAY_LONGEST_GAP);
+		next->first_pn = end_pn - next->count;
+		next->missing = MIN(next->missing + oldest->missing, next->count);
+	}
+	*oldest = (struct replay_gap){first_pn, count, count};
+}
+
 void replay_prepare_advance(struct rx_state *state, uint64_t pn)
 {
-	/* A longer jump is a sender's restart or an outage: no earlier PN is on its way. */
+	/* After a jump, only the sender's last few frames can still be on their way. */
 	enum {
-		LONGEST_GAP = 1 << 16
+		GAP_AFTER_JUMP = 1024
 	};
 	uint64_t highest_pn = state->highest_pn, skipped = pn - highest_pn - 1;
 
 	if (state->seen)
 		clear_words_up_to(state->seen, highest_pn, pn);
-	if (skipped > LONGEST_GAP)
+	if (skipped > REPLAY_LONGEST_GAP) {
 		memset(state->gaps, 0, sizeof(state->gaps));
-	else if (skipped > 0)
-		state->gaps[state->next_gap++ % REPLAY_GAPS] =
-			(struct replay_gap){highest_pn + 1, skipped};
+		skipped = GAP_AFTER_JUMP;
+	}
+	if (skipped > 0)
+		add_gap(state, pn - skipped, skipped);
 }
 
-uint32_t replay_window_needed(const struct rx_state *state, uint32_t window, uint64_t pn)
+bool replay_fill_gap(struct rx_state *state, uint64_t pn)
 {
-	uint64_t needed = state->highest_pn - pn + 1;
-
-	if (needed <= window || needed > MACSEC_MAX_WINDOW || pn <= shared_read(&state->floor_pn))
-		return 0;
-	for (size_t i = 0; i < REPLAY_GAPS; i++)
-		if (pn - state->gaps[i].first_pn < state->gaps[i].count)
-			return needed;
-	return 0;
+	for (struct replay_gap *gap = state->gaps; gap < state->gaps + REPLAY_GAPS; gap++) {
+		if (pn - gap->first_pn < gap->count && gap->missing > 0) {
+			gap->missing--;
+			return true;
+		}
+	}
+	return false;
 }

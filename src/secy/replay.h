@@ -7,7 +7,12 @@
 #include "src/secy/tally.h"
 
 enum {
-	REPLAY_GAPS = 32
+	REPLAY_GAPS = 32,
+	/**
+	 * A longer jump is no loss on the way. A static sender skips the rest of its lease after a
+	 * crash, and a member skips most of a SAK's PNs to ask for the next.
+	 */
+	REPLAY_LONGEST_GAP = 1 << 16,
 };
 
 /** A bit for each recent PN, in a ring of words. */
@@ -18,10 +23,11 @@ struct replay_bitmap {
 	uint64_t words[];
 };
 
-/** PNs that were skipped. One that turns up later was reordered rather than replayed. */
+/** A span with PNs that were skipped. One that turns up later was reordered, and not replayed. */
 struct replay_gap {
 	uint64_t first_pn;
-	uint64_t count;
+	uint32_t count;
+	uint32_t missing; /**< How many of them have yet to turn up. */
 };
 
 /*
@@ -39,6 +45,7 @@ struct rx_state {
 	uint64_t told_pn;       /**< See secy_take_news(). */
 	uint64_t resync_cursor; /**< Control's; see resync.c. */
 	uint64_t owner;         /**< Control's; see secy_claim_windows(). */
+	uint64_t first_pn;      /**< What highest_pn was at first. */
 	atomic_uint references;
 	unsigned int next_gap;
 	struct tally tally;
@@ -52,8 +59,8 @@ MACSEC_MUST_USE bool replay_reserve(struct rx_state *state, uint32_t window);
 void replay_catch_up(struct rx_state *state, uint32_t window);
 void replay_prepare_advance(struct rx_state *state, uint64_t pn);
 
-/** The window that would have let a late @p pn in, if it was recently skipped. Otherwise 0. */
-uint32_t replay_window_needed(const struct rx_state *state, uint32_t window, uint64_t pn);
+/** Notes that @p pn, which is below the highest, has come. @return Whether it had been missing. */
+bool replay_fill_gap(struct rx_state *state, uint64_t pn);
 
 /** Every PN up to this is late. Any thread may ask. */
 static inline uint64_t replay_late_pn(const struct rx_state *state)

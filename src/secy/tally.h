@@ -9,6 +9,10 @@ struct tally {
 	_Alignas(64) uint64_t octets_validated;
 	uint64_t octets_decrypted;
 	uint64_t frames[MACSEC_IN_OVERRUN + 1]; /**< By verdict. */
+	uint64_t serial; /**< Tells it from an earlier one of the same SCI and AN. */
 };
+
+/** A number that no other tally has. */
+uint64_t tally_serial(void);
 
 #endif

@@ -27,8 +27,10 @@ struct tx_state *tx_state_create(uint64_t last_pn)
 	struct tx_state *state = aligned_alloc(_Alignof(struct tx_state), sizeof(*state));
 
 	if (state)
-		*state = (struct tx_state){
-			.sent_pn = last_pn, .final_pn = UINT64_MAX, .references = 1};
+		*state = (struct tx_state){.sent_pn = last_pn,
+					   .final_pn = UINT64_MAX,
+					   .references = 1,
+					   .tally.serial = tally_serial()};
 	return state;
 }
 

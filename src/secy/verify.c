@@ -78,18 +78,57 @@ static inline void strip_sectag(struct macsec_frame *frame)
 	move_addresses(data, tagged);
 }
 
-static void accept_one(const struct macsec_settings *settings, struct macsec_frame *frame)
+/*
+ * Follows the gaps in an SA's PNs, which had reached @p highest_pn before this frame.
+ * @return Whether the frame was overtaken on its way.
+ */
+static bool follow_gaps(struct rx_state *state, uint64_t highest_pn,
+			const struct macsec_frame *frame, struct pn_gaps *gaps)
+{
+	const uint64_t skipped = frame->pn - highest_pn - 1;
+
+	/* What was sent before the first frame that we heard may have found us not listening. */
+	if (state->highest_pn > highest_pn && highest_pn != state->first_pn &&
+	    skipped <= REPLAY_LONGEST_GAP)
+		gaps->skipped += skipped;
+
+	const bool overtaken = frame->pn < highest_pn && frame->verdict != MACSEC_IN_NOT_VALID &&
+			       replay_fill_gap(state, frame->pn);
+
+	gaps->filled += overtaken;
+	return overtaken;
+}
+
+/* The window that would have let in a late frame that was overtaken, or 0 if none would. */
+static uint32_t window_needed(const struct rx_state *state, uint32_t window, uint64_t pn)
+{
+	const uint64_t needed = state->highest_pn - pn + 1;
+
+	return needed > window && needed <= MACSEC_MAX_WINDOW && pn > shared_read(&state->floor_pn)
+		       ? needed
+		       : 0;
+}
+
+static void accept_one(const struct macsec_settings *settings, struct macsec_frame *frame,
+		       struct pn_gaps *gaps)
 {
 	const struct sa *sa = frame->sa;
 
 	if (sa) {
+		const uint64_t highest_pn = sa->rx->highest_pn;
+
 		frame->verdict = check_replay(sa->rx, settings->window, settings->replay, frame);
 		shared_write(&sa->rx->failures_in_a_row,
 			     frame->verdict == MACSEC_IN_OK ? 0 : sa->rx->failures_in_a_row + 1);
+
+		const bool overtaken =
+			frame->pn != highest_pn + 1 && follow_gaps(sa->rx, highest_pn, frame, gaps);
+
+		/* Kept as evidence now, since the rest of the burst moves the window on. */
+		if (frame->verdict == MACSEC_IN_LATE)
+			frame->text_bytes =
+				overtaken ? window_needed(sa->rx, settings->window, frame->pn) : 0;
 	}
-	/* Kept as evidence now, since the rest of the burst moves the window on. */
-	if (sa && frame->verdict == MACSEC_IN_LATE)
-		frame->text_bytes = replay_window_needed(sa->rx, settings->window, frame->pn);
 	/* Only a frame with a SecTAG has User Data. */
 	if (macsec_verdict_passes(frame->verdict) && frame->user_bytes > 0)
 		strip_sectag(frame);
@@ -124,17 +163,20 @@ SPECIALISED struct macsec_frame *accept_in_order(struct macsec_frame *frame,
 	return frame;
 }
 
-void secy_accept(const struct macsec_secy *secy, struct macsec_frame *frames, unsigned int count)
+struct pn_gaps secy_accept(const struct macsec_secy *secy, struct macsec_frame *frames,
+			   unsigned int count)
 {
 	const struct macsec_frame *end = frames + count;
+	struct pn_gaps gaps = {0};
 
 	for (struct macsec_frame *frame = frames; frame < end; frame++) {
 		frame = secy_has_many_peers(secy) ? accept_in_order(frame, end, false)
 						  : accept_in_order(frame, end, true);
 		if (frame == end)
 			break;
-		accept_one(&secy->settings, frame);
+		accept_one(&secy->settings, frame, &gaps);
 	}
+	return gaps;
 }
 
 void macsec_verify(struct macsec_secy *secy, struct macsec_frame *frames, size_t count,

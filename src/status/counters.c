@@ -13,6 +13,7 @@ static const struct {
 	{LINK_QUEUE_FULL, "OutPktsQueueFull", "InPktsQueueFull"},
 	{LINK_TOO_LONG, "OutPktsTooLong", "InPktsTooLong"},
 	{LINK_WRONG_VLAN, NULL, "InPktsWrongVlan"},
+	{LINK_FALSE_PROBE, "OutPktsFalseProbe", NULL},
 	{LINK_PAUSED, "OutPktsLinkChanging", "InPktsLinkChanging"},
 	{LINK_DEVICE_TIMEOUT, "OutPktsDeviceTimeout", "InPktsDeviceTimeout"},
 	{LINK_MKPDU, NULL, "InPktsMKPDU"},
@@ -22,6 +23,8 @@ static const struct {
 	{LINK_NO_REMOTE, "OutPktsNoRemote", NULL},
 	{LINK_KEEPALIVE, NULL, "InPktsKeepalive"},
 	{LINK_UNEXPECTED_MPPDU, NULL, "InPktsUnexpectedMPPDU"},
+	{LINK_PROBE, "OutPktsProbe", "InPktsProbe"},
+	{LINK_PROBE_DROPPED, "OutPktsProbeDropped", "InPktsProbeDropped"},
 };
 
 /* As in the YANG module of 802.1AEdk. */

@@ -3,12 +3,14 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
+#include "src/common/bytes.h"
 #include "src/common/fingerprint.h"
 #include "src/common/shared.h"
 #include "src/journal/journal.h"
 #include "src/link/agreement_words.h"
 #include "src/link/static_keys.h"
 #include "src/status/agreement.h"
+#include "src/status/probes.h"
 #include "src/status/report.h"
 
 enum {
@@ -146,6 +148,51 @@ static bool explain_unknown_an(const struct link *link, struct fault *words)
 		   peer_text(link, sci).text, an, advice_for(link)->unknown_an);
 }
 
+struct source_text {
+	char text[64];
+};
+
+/* @p word is a frame's source address and EtherType. */
+static struct source_text source_text(const uint64_t *word)
+{
+	uint8_t bytes[sizeof(*word)];
+	struct source_text source;
+
+	store_be64(bytes, shared_read(word));
+	snprintf(source.text, sizeof(source.text), "%s, with EtherType 0x%04x",
+		 address_text(bytes).text, load_be16(bytes + ADDRESS_BYTES));
+	return source;
+}
+
+static bool explain_in_the_clear(const struct link *link, struct fault *words)
+{
+	return say(words,
+		   "the peer sends in the clear, or something else on the secure side does, last "
+		   "from %s; turn MACsec on there, or match its vlan or bypass",
+		   source_text(&dataplane_sightings(link->handle)->last_in_clear).text);
+}
+
+static bool explain_loop(const struct link *link, struct fault *words)
+{
+	return say(
+		words,
+		"loop: frames of this LAN come back from the peer, last from %s; another gateway "
+		"or cable joins the same two LANs, so put the two paths in one LAG, run spanning "
+		"tree, or remove one",
+		source_text(&dataplane_sightings(link->handle)->looped_source).text);
+}
+
+static bool explain_bypass_limited(const struct link *link, struct fault *words)
+{
+	return link->setup.config->bypass_count > 0 &&
+	       say(words,
+		   "bypass lets %d frames a second of each protocol cross each way, and drops the "
+		   "rest, last of EtherType 0x%04" PRIx64 "; slow the sender down, or take the "
+		   "protocol out of bypass so that it is protected",
+		   BYPASS_FRAMES_PER_SECOND,
+		   shared_read(&dataplane_sightings(link->handle)->bypass_limited));
+}
+
 static bool explain_replayed(const struct link *link, struct fault *words)
 {
 	return say(words,
@@ -268,9 +315,7 @@ static const struct {
 	[SYMPTOM_WRONG_KEY] = {"wrong_key", explain_wrong_key, NULL},
 	[SYMPTOM_UNKNOWN_SCI] = {"unknown_sci", explain_unknown_sci, NULL},
 	[SYMPTOM_UNKNOWN_AN] = {"unknown_an", explain_unknown_an, NULL},
-	[SYMPTOM_IN_THE_CLEAR] = {"peer_in_clear", NULL,
-				  "the peer sends in the clear, or something else on the secure "
-				  "side does; turn MACsec on there, or match its vlan or bypass"},
+	[SYMPTOM_IN_THE_CLEAR] = {"peer_in_clear", explain_in_the_clear, NULL},
 	[SYMPTOM_BAD_TAG] = {"bad_tag", NULL,
 			     "frames have a malformed SecTAG; something on the path cuts or alters "
 			     "them, or the peer's ICV is not 16 bytes"},
@@ -292,6 +337,8 @@ static const struct {
 				 "workers, or check that the clear port is up and fast enough"},
 	[SYMPTOM_PEER_ENCAPSULATES] = {"peer_encapsulates", explain_peer_encapsulates, NULL},
 	[SYMPTOM_NOT_ENCAPSULATED] = {"peer_does_not_encapsulate", explain_not_encapsulated, NULL},
+	[SYMPTOM_LOOP] = {"loop", explain_loop, NULL},
+	[SYMPTOM_BYPASS_LIMITED] = {"bypass_limited", explain_bypass_limited, NULL},
 	[SYMPTOM_TOO_LONG_OUT] = {"mtu_too_small", explain_too_long, NULL},
 	[SYMPTOM_OVERLOAD_OUT] = {"overload_out", NULL,
 				  "queues overflow from the clear side to the secure side; add "
@@ -403,7 +450,9 @@ json_t *diagnosis_of_link(const struct link *link, const struct symptoms *sympto
 	if (setup->config->tx.sa_count > 0)
 		report_listed_keys(list, link, symptoms);
 	for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
-		report_symptom(list, link, symptom, symptoms_recent(symptoms, symptom));
+		if (symptom != SYMPTOM_CARRIER_LOSS)
+			report_symptom(list, link, symptom, symptoms_recent(symptoms, symptom));
+	diagnose_carrier(list, link, symptoms);
 	return list;
 }
 

@@ -96,12 +96,20 @@ static void write_field(struct sample *sample)
 	write_value(sample, sample->item);
 }
 
+static void write_known_value(struct sample *sample, const json_t *object)
+{
+	if (!json_is_null(json_object_get(object, sample->metric->key)))
+		write_value(sample, object);
+}
+
 static void write_mka_field(struct sample *sample)
 {
-	const json_t *mka = json_object_get(sample->item, "mka");
+	write_known_value(sample, json_object_get(sample->item, "mka"));
+}
 
-	if (!json_is_null(json_object_get(mka, sample->metric->key)))
-		write_value(sample, mka);
+static void write_probe_field(struct sample *sample)
+{
+	write_known_value(sample, json_object_get(sample->item, "probes"));
 }
 
 #define FIELDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -177,6 +185,11 @@ static void write_mka_counters(struct sample *sample)
 static void write_privacy_counters(struct sample *sample)
 {
 	write_counters_of(sample, json_object_get(sample->item, "encapsulation"), NULL);
+}
+
+static void write_probe_counters(struct sample *sample)
+{
+	write_counters_of(sample, json_object_get(sample->item, "probes"), NULL);
 }
 
 static void write_sc_counters(struct sample *sample)
@@ -270,6 +283,12 @@ static const struct metric metrics[] = {
 	{"link_bytes_total", "links", write_counters, "Octets", "User Data protected or verified."},
 	{"link_forwarded_frames_total", "links", write_directions, "forwarded", "Frames sent on."},
 	{"link_dropped_frames_total", "links", write_directions, "dropped", "Frames dropped."},
+	{"link_lost_frames_total", "links", write_field, "lost_frames",
+	 "Frames that peers sent, and that never came."},
+	{"link_rtt_seconds", "links", write_probe_field, "rtt_seconds",
+	 "The latest round trip of a probe."},
+	{"link_probe_events_total", "links", write_probe_counters, "",
+	 "Probes, and losses of continuity."},
 	{"link_pn_exhaustion_seconds", "links", write_field, "pn_exhaustion_seconds",
 	 "Time until every transmit SA is used up, at the recent rate."},
 	{"link_encapsulation_total", "links", write_privacy_counters, "",

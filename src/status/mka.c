@@ -1,6 +1,7 @@
 #include "src/status/mka.h"
 
 #include "src/link/agreement_words.h"
+#include "src/link/link.h"
 #include "src/status/counters.h"
 #include "src/status/text.h"
 #include "src/status/tls.h"
@@ -68,6 +69,7 @@ json_t *status_of_mka(const struct key_source *keys)
 	struct fault reason;
 
 	mka_status(mka, &status);
+	json_object_set_new(document, "serial", json_integer((json_int_t)keys->link->key_sources));
 	json_object_set_new(document, "secure", json_boolean(status.state == MKA_SECURE));
 	set_text(document, "state", true, agreement_state_name(keys->eap, status.state));
 	set_text(document, "reason", agreement_reason(keys->eap, &status, &reason), reason.text);

@@ -12,6 +12,7 @@
 #include "src/status/counters.h"
 #include "src/status/diagnosis.h"
 #include "src/status/mka.h"
+#include "src/status/probes.h"
 #include "src/status/text.h"
 
 static void set_integer(json_t *object, const char *key, uint64_t value)
@@ -86,6 +87,7 @@ static json_t *describe_tx(const struct link *link, const struct symptoms *sympt
 				  next_pn_text(sa->last_pn).text, "active", sa->active, "exhausted",
 				  sa->pns_left == 0, "counters", counters_of_sender(sa->tally));
 
+		set_integer(object, "serial", sa->tally->serial);
 		json_object_set_new(object, "pns_left", json_sprintf("%" PRIu64, sa->pns_left));
 		set_time_left(object, symptoms, (double)sa->pns_left);
 		describe_key(object, link, &link->setup.config->tx, sa->an);
@@ -99,8 +101,9 @@ static void describe_rx_sc(json_t *sas, json_t *scs, const struct link *link,
 {
 	const struct short_text sci = sci_text(view->sci);
 
-	json_array_append_new(scs, json_pack("{ss ss* so}", "sci", sci.text, "name",
-					     sc ? sc->name : NULL, "counters",
+	json_array_append_new(scs, json_pack("{ss ss* sI so}", "sci", sci.text, "name",
+					     sc ? sc->name : NULL, "serial",
+					     (json_int_t)view->tally->serial, "counters",
 					     counters_of_receiver(view->tally)));
 	for (unsigned int an = 0; an < MACSEC_AN_COUNT; an++) {
 		const struct rx_sa_view *sa = &view->sas[an];
@@ -113,6 +116,7 @@ static void describe_rx_sc(json_t *sas, json_t *scs, const struct link *link,
 					   next_pn_text(sa->late_pn).text, "counters",
 					   counters_of_receiver(sa->tally));
 
+		set_integer(object, "serial", sa->tally->serial);
 		describe_key(object, link, sc, an);
 		json_array_append_new(sas, object);
 	}
@@ -205,6 +209,9 @@ static json_t *describe_link(const struct link *link)
 	if (setup->device)
 		json_object_set_new(object, "offload", describe_offload(link));
 	counters_describe_link(object, link);
+	set_integer(object, "lost_frames", link->loss.frames);
+	if (setup->config->probe_ms)
+		json_object_set_new(object, "probes", status_of_probes(link));
 	json_object_set_new(object, "tx", describe_tx(link, &symptoms));
 	describe_rx(object, link);
 	if (setup->keys->mka)

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct fault fault;
 	json_t *parsed = request_parse((const char *)data, size, &request, &fault);
 	bool needs_link =
-		parsed && (request.command == REQUEST_REKEY || request.command == REQUEST_RESET_RX);
+		parsed && request.command != REQUEST_SHOW && request.command != REQUEST_RELOAD;
 	json_t *text = json_string(!parsed ? fault.text : request.link ?: "");
 
 	if (!text || (needs_link && !request.link) ||

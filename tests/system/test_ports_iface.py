@@ -180,8 +180,9 @@ def test_an_interface_that_was_held_down_comes_back(pair, killed):
     wait_until(lambda: "UP" not in flags_of(pair.namespace, "a-lan"))
     if killed:
         pair.a.kill()
-        pair.namespace.ip("link set b-wan up")
-        pair.a.start()
     else:
         pair.a.stop()
-    assert "UP" in flags_of(pair.namespace, "a-lan")
+    assert "UP" not in flags_of(pair.namespace, "a-lan")
+    pair.namespace.ip("link set b-wan up")
+    pair.a.start()
+    wait_until(lambda: "UP" in flags_of(pair.namespace, "a-lan"))

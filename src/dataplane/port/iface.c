@@ -427,6 +427,20 @@ static bool open_sockets(struct iface_port *iface, struct fault *fault)
 	return true;
 }
 
+/* One that forwards link loss and is down stays so, or the LAN would feed it before it can work. */
+static bool open_interface(struct iface_port *iface, const struct port_config *config,
+			   struct fault *fault)
+{
+	struct netdev *netdev = &iface->netdev;
+
+	if (!config->forwards_link_loss)
+		return netdev_open(netdev, config->device, config->secure, fault);
+	if (!netdev_find(netdev, config->device, config->secure, fault))
+		return false;
+	iface->port.starts_down = netdev->held_down = !netdev->state.up;
+	return true;
+}
+
 struct port *port_iface_open(const struct port_config *config, struct fault *fault)
 {
 	static const struct port_driver driver = {
@@ -444,8 +458,7 @@ struct port *port_iface_open(const struct port_config *config, struct fault *fau
 		return NULL;
 	iface->rx_fd = iface->tx_fd = -1;
 	iface->slot_bytes = rte_align32pow2(SLOT_HEADER_BYTES + port_longest_frame(config));
-	if (!netdev_open(&iface->netdev, config->device, config->secure, fault) ||
-	    !open_sockets(iface, fault) ||
+	if (!open_interface(iface, config, fault) || !open_sockets(iface, fault) ||
 	    !port_pool_create(&iface->port, config, SOCKET_ID_ANY, fault)) {
 		iface_close(&iface->port);
 		return NULL;

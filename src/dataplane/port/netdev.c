@@ -27,6 +27,8 @@ enum hazard {
 	HAZARD_LRO = 1 << 4,
 };
 
+static bool leave_down;
+
 static struct netdev_state parse_link(const struct nlmsghdr *message)
 {
 	const struct ifinfomsg *link = NLMSG_DATA(message);
@@ -118,7 +120,7 @@ static bool set_up(const struct netdev *netdev, bool up)
 	return interface_ioctl(netdev, SIOCSIFFLAGS, &request);
 }
 
-bool netdev_open(struct netdev *netdev, const char *name, bool secure, struct fault *fault)
+bool netdev_find(struct netdev *netdev, const char *name, bool secure, struct fault *fault)
 {
 	int error;
 
@@ -129,9 +131,14 @@ bool netdev_open(struct netdev *netdev, const char *name, bool secure, struct fa
 		return fault_set(fault, "there is no interface %s; list them with: ip link", name);
 	if (error)
 		return fault_set(fault, "cannot look up interface %s: %s", name, strerror(error));
-	if (!netdev->state.ethernet)
-		return fault_set(fault, "%s is not an Ethernet interface", name);
-	/* A daemon that was killed may have left it down, to forward a loss of link. */
+	return netdev->state.ethernet || fault_set(fault, "%s is not an Ethernet interface", name);
+}
+
+bool netdev_open(struct netdev *netdev, const char *name, bool secure, struct fault *fault)
+{
+	if (!netdev_find(netdev, name, secure, fault))
+		return false;
+	/* An earlier daemon may have left it down, to forward a loss of link. */
 	if (!netdev->state.up && !set_up(netdev, true))
 		log_warning("%s is down; bring it up with: ip link set %s up", name, name);
 	netdev_refresh(netdev);
@@ -227,7 +234,21 @@ bool netdev_set_link(struct netdev *netdev, bool up)
 	return true;
 }
 
+bool netdev_take_down(const char *name)
+{
+	struct netdev netdev = {0};
+
+	snprintf(netdev.name, sizeof(netdev.name), "%s", name);
+	return netdev_set_link(&netdev, false);
+}
+
+void netdev_leave_down(void)
+{
+	leave_down = true;
+}
+
 void netdev_close(struct netdev *netdev)
 {
-	netdev_set_link(netdev, true);
+	if (!leave_down)
+		netdev_set_link(netdev, true);
 }

@@ -28,7 +28,10 @@ struct netdev {
 	uint64_t next_audit_ms;
 };
 
-/** Finds the Ethernet interface @p name, and brings it up. */
+/** Finds the Ethernet interface @p name. */
+bool netdev_find(struct netdev *netdev, const char *name, bool secure, struct fault *fault);
+
+/** Likewise, and brings it up. */
 bool netdev_open(struct netdev *netdev, const char *name, bool secure, struct fault *fault);
 
 /** Updates netdev->state, which stays as it was if the kernel does not answer. */
@@ -42,6 +45,12 @@ unsigned int netdev_receive_queues(const struct netdev *netdev);
 
 /** Holds the interface down, or lets it up again. */
 bool netdev_set_link(struct netdev *netdev, bool up);
+
+/** Takes down an interface that is not open. @return false with errno set. */
+bool netdev_take_down(const char *name);
+
+/** From now on, an interface that is held down stays so when it closes. For the daemon's end. */
+void netdev_leave_down(void);
 
 /** Lets the interface up if it is held down. */
 void netdev_close(struct netdev *netdev);

@@ -67,8 +67,10 @@ struct port *port_open(const struct port_config *config, struct fault *fault)
 	if (!port_limits_take(config, fault))
 		return NULL;
 	port = open_driver(config, fault);
-	if (port && watch_add(port, fault))
+	if (port && watch_add(port, fault)) {
+		watch_follow_probes(port, config->probe_ms);
 		return port;
+	}
 	if (port)
 		port->driver->close(port);
 	port_limits_give_back(config->kind, config->name);
@@ -132,6 +134,7 @@ bool port_adapt(struct port *port, const struct port_config *config, struct faul
 
 	if (!can_serve(port, config, &why))
 		return fault_set(fault, "%s needs a restart", why.text);
+	watch_follow_probes(port, config->probe_ms);
 	if (config->clear_mtu <= port->clear_mtu &&
 	    config->takes_any_mppdu <= port->takes_any_mppdu)
 		return true;

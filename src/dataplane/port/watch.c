@@ -1,7 +1,7 @@
 /*
  * A driver call may take seconds, so the only lock held across one is that port's driver_lock.
  * Reading a status, asking for a link, and opening or closing another port all go without it.
- * One thread at a time visits the ports. If it is stuck in one for a period, another carries on.
+ * One thread at a time visits the ports. If it is stuck in one, another carries on.
  */
 #include "src/dataplane/port/watch.h"
 
@@ -18,12 +18,15 @@
 
 enum {
 	PERIOD_MS = 100,
+	STUCK_MS = 5, /* Another port may have to go down, and has only milliseconds for that. */
 	THREADS = 4,
 };
 
 struct port_watch {
 	struct port *port;
 	atomic_bool wanted_down;
+	atomic_uint wishes; /* How often that has changed. */
+	atomic_uint period_ms;
 
 	TAILQ_ENTRY(port_watch) place; /* These three are under the queue's lock. */
 	uint64_t due_ms;
@@ -34,6 +37,7 @@ struct port_watch {
 
 	pthread_mutex_t found_lock;
 	struct port_status found;
+	unsigned int wishes_met; /* When that was found. */
 };
 
 /* The open ports, in the order in which they are due. The threads run while there are any. */
@@ -75,26 +79,37 @@ static void visit(struct port_watch *watch)
 	struct port_status found = {0};
 
 	pthread_mutex_lock(&watch->driver_lock);
+
+	const unsigned int wishes = watch->wishes;
+
 	tell_link(watch);
 	watch->port->driver->refresh(watch->port, &found);
 	/* Still under driver_lock, or an older finding could overwrite a newer one. */
 	pthread_mutex_lock(&watch->found_lock);
 	watch->found = found;
+	watch->wishes_met = wishes;
 	pthread_mutex_unlock(&watch->found_lock);
 	pthread_mutex_unlock(&watch->driver_lock);
 }
 
 /* All ports fall due at the same instant, so a thread wakes once in a period. */
-static uint64_t next_period_ms(void)
+static uint64_t next_period_ms(unsigned int period_ms)
 {
-	return (clock_ms() / PERIOD_MS + 1) * PERIOD_MS;
+	return (clock_ms() / period_ms + 1) * period_ms;
 }
 
 static void enqueue(struct port_watch *watch, bool urgent)
 {
-	watch->due_ms = urgent ? 0 : next_period_ms();
-	if (urgent)
-		TAILQ_INSERT_HEAD(&queue.ports, watch, place);
+	const unsigned int period_ms = watch->period_ms;
+	/* Most ports have the usual period, and so belong at the end. */
+	struct port_watch *later =
+		urgent || period_ms < PERIOD_MS ? TAILQ_FIRST(&queue.ports) : NULL;
+
+	watch->due_ms = urgent ? 0 : next_period_ms(period_ms);
+	while (later && later->due_ms < watch->due_ms)
+		later = TAILQ_NEXT(later, place);
+	if (later)
+		TAILQ_INSERT_BEFORE(later, watch, place);
 	else
 		TAILQ_INSERT_TAIL(&queue.ports, watch, place);
 }
@@ -109,11 +124,12 @@ static void sleep_until(uint64_t due_ms)
 /* With the queue's lock, which it lets go of meanwhile. */
 static void visit_in_turn(struct port_watch *watch, uint64_t now_ms)
 {
-	const bool sweep = now_ms >= queue.next_sweep_ms, wanted_down = watch->wanted_down;
+	const bool sweep = now_ms >= queue.next_sweep_ms;
+	const unsigned int wishes = watch->wishes;
 
 	TAILQ_REMOVE(&queue.ports, watch, place);
 	watch->in_visit = true;
-	queue.overdue_ms = now_ms + PERIOD_MS;
+	queue.overdue_ms = now_ms + STUCK_MS;
 	if (sweep)
 		queue.next_sweep_ms = now_ms + PERIOD_MS;
 	pthread_mutex_unlock(&queue.lock);
@@ -125,7 +141,7 @@ static void visit_in_turn(struct port_watch *watch, uint64_t now_ms)
 	pthread_mutex_lock(&queue.lock);
 	queue.overdue_ms = 0;
 	watch->in_visit = false;
-	enqueue(watch, watch->wanted_down != wanted_down);
+	enqueue(watch, watch->wishes != wishes);
 	pthread_cond_broadcast(&queue.visit_over);
 }
 
@@ -135,7 +151,7 @@ static void *run(void *unused)
 	while (queue.port_count > 0) {
 		struct port_watch *watch = TAILQ_FIRST(&queue.ports);
 		const uint64_t due_ms =
-			MAX(watch ? watch->due_ms : next_period_ms(), queue.overdue_ms);
+			MAX(watch ? watch->due_ms : next_period_ms(PERIOD_MS), queue.overdue_ms);
 		const uint64_t now_ms = clock_ms();
 
 		if (watch && now_ms >= due_ms)
@@ -172,6 +188,8 @@ bool watch_add(struct port *port, struct fault *fault)
 	if (!watch)
 		return fault_set(fault, "%s: out of memory", port->name);
 	watch->port = port;
+	watch->wanted_down = watch->told_down = port->starts_down;
+	watch->period_ms = PERIOD_MS;
 	pthread_mutex_init(&watch->driver_lock, NULL);
 	pthread_mutex_init(&watch->found_lock, NULL);
 	port->watch = watch;
@@ -190,6 +208,11 @@ bool watch_add(struct port *port, struct fault *fault)
 		return true;
 	free_watch(watch);
 	return port_limits_refuse_thread(port->name, fault);
+}
+
+void watch_follow_probes(struct port *port, uint32_t probe_ms)
+{
+	port->watch->period_ms = MIN(probe_ms ?: PERIOD_MS, PERIOD_MS);
 }
 
 bool watch_remove(struct port *port)
@@ -221,6 +244,7 @@ struct port_status port_status(const struct port *port)
 
 	struct port_status status = watch->found;
 
+	status.link_pending = watch->wishes_met != watch->wishes;
 	pthread_mutex_unlock(&watch->found_lock);
 	status.held_down = watch->wanted_down;
 	status.max_frame_bytes = port->max_frame_bytes;
@@ -248,6 +272,7 @@ void port_set_link(struct port *port, bool up)
 
 	if (atomic_exchange(&watch->wanted_down, !up) == !up)
 		return;
+	watch->wishes++;
 	pthread_mutex_lock(&queue.lock);
 	if (!watch->in_visit) {
 		TAILQ_REMOVE(&queue.ports, watch, place);

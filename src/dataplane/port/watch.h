@@ -7,6 +7,9 @@
 /** Refreshes @p port now, and has the thread do so from then on. The first port starts it. */
 bool watch_add(struct port *port, struct fault *fault);
 
+/** Has it refreshed often enough for probes at this interval, which may be 0. */
+void watch_follow_probes(struct port *port, uint32_t probe_ms);
+
 /** Waits for a driver call on this port, but on no other. @return Whether it was the last port. */
 bool watch_remove(struct port *port);
 

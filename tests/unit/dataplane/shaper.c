@@ -178,7 +178,7 @@ TEST(a_stalled_worker_makes_up_for_little_and_mkpdus_count_toward_the_rate)
 			CATCH_UP_MS * bytes_per_ms + 1538);
 
 	rig.wire_bytes = 0;
-	rig.link->outbound.shaper->mkpdu_bytes = 4 * bytes_per_ms;
+	rig.link->outbound.shaper->passing_bytes = 4 * bytes_per_ms;
 	run(10 * MS, 0, 0, 0);
 	assert_in_range(rig.wire_bytes, 6 * bytes_per_ms - 1538, 6 * bytes_per_ms + 1538);
 	end();
@@ -188,7 +188,7 @@ TEST(mkpdus_from_while_it_had_nothing_to_send_are_not_held_against_a_link)
 {
 	begin((struct carrier_config){
 		.rate = 64000, .privacy = PRIVACY_CONSTANT, .encapsulate = true});
-	rig.link->outbound.shaper->mkpdu_bytes = 1000000;
+	rig.link->outbound.shaper->passing_bytes = 1000000;
 	shaper_wake(rig.link->outbound.shaper, rig.now += 1000 * MS);
 	send_what_is_due();
 	assert_int_equal(rig.wire_bytes, 1538);
