@@ -156,7 +156,9 @@ static const char *role_text(const struct port_config *port)
 static void compare_port(struct review *review, const struct port_config *was,
 			 const struct port_config *is)
 {
-	if (!same_port_use(was, is))
+	if (pci_settings_differ(was, is))
+		note(review, "changed the driver's arguments or the descriptors of %s", is->name);
+	else if (!same_port_use(was, is))
 		note(review, "changed the %s port from %s%s to %s%s",
 		     is->secure ? "secure" : "clear", was->name, role_text(was), is->name,
 		     role_text(is));

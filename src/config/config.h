@@ -30,6 +30,8 @@ enum {
 	CONFIG_MIN_RATE = 64000,
 	CONFIG_MAX_BYPASS = 16,
 	CONFIG_MAX_VLANS = 2,
+	CONFIG_MIN_DESCRIPTORS = 64,
+	CONFIG_MAX_DESCRIPTORS = 32768,
 	CONFIG_MAX_CKN_BYTES = 32,
 	CONFIG_MAX_CAK_BYTES = 32,
 };
@@ -62,6 +64,9 @@ struct port_config {
 	char *pcap_out;
 	char *identity; /**< Equal for one device in every config, and unique within each. */
 	size_t link_count;
+	uint32_t descriptors; /**< In each queue of a pci port, or 0 for the defaults. */
+	uint32_t device_port; /**< Which of a PCI device's ports, if has_device_port. */
+	bool has_device_port;
 	bool memif_server;
 	bool gro;
 	bool secure;

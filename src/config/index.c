@@ -128,10 +128,16 @@ bool uses_crypto_device(const struct config *config, const char *device)
 		       by_offload);
 }
 
+bool pci_settings_differ(const struct port_config *a, const struct port_config *b)
+{
+	return a->kind == PORT_PCI && strcmp(a->identity, b->identity) == 0 &&
+	       (strcmp(a->device, b->device) != 0 || a->descriptors != b->descriptors);
+}
+
 bool same_port_use(const struct port_config *a, const struct port_config *b)
 {
 	if (strcmp(a->identity, b->identity) != 0 || a->kind != b->kind || a->secure != b->secure ||
-	    a->gro != b->gro)
+	    a->gro != b->gro || pci_settings_differ(a, b))
 		return false;
 	/* An identity leaves out a vdev's arguments, and takes /dev/null for no file at all. */
 	if (a->kind == PORT_VDEV)

@@ -10,6 +10,9 @@ void index_build(struct reader *reader);
 /** Whether some link offloads to @p device. */
 bool uses_crypto_device(const struct config *config, const char *device);
 
+/** Whether two configs give one PCI port different driver's arguments or descriptors. */
+bool pci_settings_differ(const struct port_config *a, const struct port_config *b);
+
 /** Whether two ports, of different configs, open the same device in the same way. */
 bool same_port_use(const struct port_config *a, const struct port_config *b);
 

@@ -69,26 +69,86 @@ static bool take_field(const char **text, size_t max_digits, char end, unsigned 
 	return true;
 }
 
-static bool read_pci(struct reader *reader, const struct node *node, struct mention *mention)
+/* Leaves @p arguments at the comma after the address, or at the end. @return NULL if it is none. */
+static const char *parse_pci_address(struct reader *reader, const char *text,
+				     const char **arguments)
 {
 	unsigned long domain = 0, bus, slot, function;
 
-	if (!read_text(reader, node, &mention->port.device))
-		return false;
+	*arguments = strchrnul(text, ',');
+	text = reader_scratch_text(reader, "%.*s", (int)(*arguments - text), text);
 
-	const char *text = node->text;
 	bool has_domain = strchr(text, ':') != strrchr(text, ':');
 
 	if ((has_domain && !take_field(&text, 8, ':', &domain)) ||
 	    !take_field(&text, 2, ':', &bus) || !take_field(&text, 2, '.', &slot) ||
 	    !take_field(&text, 1, '\0', &function) || slot > 0x1f || function > 7)
+		return NULL;
+	return reader_scratch_text(reader, "%04lx:%02lx:%02lx.%lx", domain, bus, slot, function);
+}
+
+static bool read_descriptors(struct reader *reader, const struct node *node, uint32_t *count)
+{
+	if (!read_u32(reader, node, CONFIG_MIN_DESCRIPTORS, CONFIG_MAX_DESCRIPTORS, count))
+		return !node;
+	/* With any other count, some drivers refuse the queue and others leave their fast path. */
+	return powerof2(*count) ||
+	       reader_fault(reader, node->at,
+			    "descriptors must be a power of two; write one such as 1024 or 4096");
+}
+
+/*
+ * DPDK probes a device once, with one set of arguments. And a port that one link gave by number and
+ * another did not would pass for two, so that it could be both clear and secure.
+ */
+static bool claim_pci_device(struct reader *reader, const struct mention *mention,
+			     const char *address)
+{
+	const struct mention *first = reader_claim(reader, mention, "pci device %s", address);
+
+	if (first && strcmp(first->port.device, mention->port.device) != 0)
+		return reader_fault(
+			reader, mention->table->at,
+			"line %u gives this device's driver other arguments; write both "
+			"alike",
+			first->table->at.line);
+	if (first && first->port.has_device_port != mention->port.has_device_port)
+		return reader_fault(reader, mention->table->at,
+				    "line %u names this device too, and only one of the two says "
+				    "which of its ports; give both a device_port",
+				    first->table->at.line);
+	return true;
+}
+
+static bool read_pci(struct reader *reader, const struct node *node, struct mention *mention)
+{
+	const struct node *device_port = table_get(mention->table, "device_port");
+	struct port_config *port = &mention->port;
+	const char *arguments;
+
+	if (!read_text(reader, node, &port->device))
+		return false;
+
+	const char *address = parse_pci_address(reader, node->text, &arguments);
+
+	if (!address)
 		return reader_fault(reader, node->at,
 				    "this is not a PCI address; write it as \"0000:03:00.1\", as "
 				    "`lspci -D` does");
-	mention->port.device =
-		reader_keep_text(reader, "%04lx:%02lx:%02lx.%lx", domain, bus, slot, function);
-	mention->identity = reader_scratch_text(reader, "pci %s", mention->port.device);
-	return true;
+	if (strcmp(arguments, ",") == 0 || strchr(arguments, ' '))
+		return reader_fault(reader, node->at,
+				    "a driver's arguments follow the comma, with no space; write "
+				    "them as \"0000:03:00.1,key=value,key=value\"");
+	port->device = reader_keep_text(reader, "%s%s", address, arguments);
+	port->has_device_port = read_u32(reader, device_port, 0, UINT8_MAX, &port->device_port);
+	if (!read_descriptors(reader, table_get(mention->table, "descriptors"),
+			      &port->descriptors) ||
+	    (device_port && !port->has_device_port))
+		return false;
+	mention->identity = device_port ? reader_scratch_text(reader, "pci %s port %u", address,
+							      port->device_port)
+					: reader_scratch_text(reader, "pci %s", address);
+	return claim_pci_device(reader, mention, address);
 }
 
 static bool read_interface(struct reader *reader, const struct node *node, struct mention *mention)
@@ -200,15 +260,25 @@ static void read_gro(struct reader *reader, struct mention *mention)
 			     "only a clear iface or tap port can merge TCP segments; remove gro");
 }
 
+static void refuse_key_of_other_kind(struct reader *reader, const struct mention *mention,
+				     const char *key, enum port_kind owner)
+{
+	const struct node *node = table_get(mention->table, key);
+
+	if (node && mention->port.kind != owner)
+		reader_fault(reader, node->name_at, "only a %s port takes %s; remove it",
+			     kind_names[owner], key);
+}
+
 static bool read_device(struct reader *reader, struct mention *mention)
 {
 	const struct node *node = read_kind(reader, mention);
-	const struct node *role = table_get(mention->table, "role");
 
 	if (!node)
 		return false;
-	if (role && mention->port.kind != PORT_MEMIF)
-		reader_fault(reader, role->name_at, "only a memif port has a role; remove it");
+	refuse_key_of_other_kind(reader, mention, "role", PORT_MEMIF);
+	refuse_key_of_other_kind(reader, mention, "descriptors", PORT_PCI);
+	refuse_key_of_other_kind(reader, mention, "device_port", PORT_PCI);
 	read_gro(reader, mention);
 	switch (mention->port.kind) {
 	case PORT_PCI:
@@ -228,6 +298,8 @@ static bool read_device(struct reader *reader, struct mention *mention)
 
 static char *name_of(struct reader *reader, const struct port_config *port)
 {
+	if (port->kind == PORT_PCI) /* Without its driver's arguments. */
+		return port->identity;
 	if (port->kind != PORT_PCAP)
 		return reader_keep_text(reader, "%s %s", kind_names[port->kind], port->device);
 	if (port->pcap_in && port->pcap_out)
@@ -295,6 +367,7 @@ static bool share_port(struct reader *reader, struct mention *mention, const str
 			"side; keep each port clear for all links, or secure for all",
 			port->secure ? "clear" : "secure", line);
 	if (first->port.kind != port->kind || first->port.gro != port->gro ||
+	    first->port.descriptors != port->descriptors ||
 	    (port->kind == PORT_VDEV && strcmp(first->port.device, port->device) != 0))
 		return reader_fault(
 			reader, at,

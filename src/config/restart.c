@@ -101,6 +101,9 @@ static void check_next_port(struct comparison *comparison, const struct link_con
 	if (!open && !port_opens_later(port->kind))
 		refuse(comparison, link, restart_or_undo, "opening the %s port %s", side_of(port),
 		       port->name);
+	else if (open && pci_settings_differ(open, port))
+		refuse(comparison, link, restart_or_undo,
+		       "changing the driver's arguments or the descriptors of %s", port->name);
 	else if (open && !same_port_use(open, port))
 		refuse(comparison, link,
 		       port_opens_later(open->kind) && port_opens_later(port->kind)

@@ -25,7 +25,7 @@ static const struct table_form {
 	[TABLE_PORT] = {"a port", "{ iface = \"eth0\" }",
 			WORDS("pci", "iface", "xdp", "tap", "memif", "role", "gro", "vdev",
 			      "pcap_in", "pcap_out", "udp", "vni", "remote", "vlan",
-			      "vlan_protocol")},
+			      "vlan_protocol", "descriptors", "device_port")},
 	[TABLE_OFFLOAD] = {"offload", "{ device = \"crypto_aesni_gcm\" }",
 			   WORDS("device", "min_bytes")},
 	[TABLE_TX] = {"[link.tx]", "[link.tx]", WORDS("sci", "encoding_an", "sa")},

@@ -62,6 +62,7 @@ def test_every_limit_is_documented():
         "CARRIER_MTU": "`carrier_mtu`",
         "BYPASS": "`bypass`",
         "VLANS": "`vlan`",
+        "DESCRIPTORS": "`descriptors`",
         "CKN_BYTES": "`ckn`",
         "CAK_BYTES": "CAK |",
         "PROBED_PEERS": "Peers on a link with",

@@ -152,6 +152,15 @@ TEST(only_some_changes_need_a_restart)
 		 "link \"wan\": opening the clear port pci 0000:03:00.1" RESTART,
 		 {CLEAR("pci = '3:0.1'")},
 		 {CLEAR("pci = '3:0.0'")}},
+		{"link \"wan\": changing the driver's arguments or the descriptors of "
+		 "pci 0000:03:00.0" RESTART,
+		 {CLEAR("pci = '3:0.0,a=2'")},
+		 {CLEAR("pci = '3:0.0,a=1'")}},
+		{"link \"wan\": changing the driver's arguments or the descriptors of "
+		 "pci 0000:03:00.0" RESTART,
+		 {CLEAR("pci = '3:0.0', descriptors = 4096")},
+		 {CLEAR("pci = '3:0.0'")}},
+		{"", {CLEAR("pci = '0000:03:00.0,a=1'")}, {CLEAR("pci = '3:0.0,a=1'")}},
 		{"link \"wan\": using tap lan0 as the clear port, while it is open as the clear "
 		 "port "
 		 "iface lan0," TWICE,

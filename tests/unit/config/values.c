@@ -240,9 +240,30 @@ TEST(the_first_file_format_still_loads)
 	config_free(config);
 }
 
+TEST(a_pci_port_is_named_without_its_settings)
+{
+	struct config *config = site_accept(
+		MKA_SITE, EDITS("iface = 'wan0'", "pci = '3:0.1,a=[1:2],b=c', descriptors = 4096"));
+
+	assert_string_equal(config->ports[1].name, "pci 0000:03:00.1");
+	assert_string_equal(config->ports[1].device, "0000:03:00.1,a=[1:2],b=c");
+	assert_int_equal(config->ports[1].descriptors, 4096);
+	assert_false(config->ports[1].has_device_port);
+	config_free(config);
+
+	config = site_accept(MKA_SITE, EDITS("iface = 'lan0'", "pci = '3:0.4', device_port = 0",
+					     "iface = 'wan0'", "pci = '3:0.4', device_port = 1"));
+	assert_string_equal(config->ports[0].name, "pci 0000:03:00.4 port 0");
+	assert_string_equal(config->ports[1].name, "pci 0000:03:00.4 port 1");
+	assert_true(config->ports[1].has_device_port);
+	assert_int_equal(config->ports[1].device_port, 1);
+	config_free(config);
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_pci_port_is_named_without_its_settings),
 		cmocka_unit_test(the_defaults_are_the_safe_ones),
 		cmocka_unit_test(other_users_than_root_get_their_xdg_folders),
 		cmocka_unit_test(every_spelling_means_the_same),
