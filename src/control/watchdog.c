@@ -41,6 +41,8 @@ static bool frames_move(struct site *site)
 			    PERIOD_MS);
 	else if (is == DATAPLANE_PORT_STALLED)
 		log_warning("frames wait at a port, and none has moved for %d ms", PERIOD_MS);
+	else if (is == DATAPLANE_PORT_REMOVED)
+		log_warning("a port's device is gone, so systemd's watchdog is no longer fed");
 	else
 		log_info(was == DATAPLANE_WORKER_STALLED ? "every worker runs again"
 							 : "frames move again");

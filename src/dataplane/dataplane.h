@@ -241,6 +241,7 @@ enum dataplane_health {
 	DATAPLANE_MOVING,
 	DATAPLANE_WORKER_STALLED, /**< One has not run. */
 	DATAPLANE_PORT_STALLED,   /**< Frames wait at a port, and none has moved. */
+	DATAPLANE_PORT_REMOVED,   /**< A port's device has been unplugged. */
 };
 
 /** Judges the time since the last call. */

@@ -37,6 +37,10 @@ enum dataplane_health dataplane_check_progress(struct dataplane *dataplane)
 			health = DATAPLANE_WORKER_STALLED;
 		worker->rounds_seen = rounds;
 	}
+	/* Last, since a stall may pass, and only a restart can find the device again. */
+	for (size_t i = 0; i < wiring->port_count; i++)
+		if (port_status(wiring->ports[i].port->ingress.port).removed)
+			health = DATAPLANE_PORT_REMOVED;
 	pthread_mutex_unlock(&dataplane->lock);
 	return health;
 }

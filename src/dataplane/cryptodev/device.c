@@ -173,6 +173,12 @@ struct offload_device *offload_open(struct dataplane *dataplane, const struct li
 				    : find_virtual_device(device, description);
 	if (!device)
 		fault_set(fault, "out of memory");
+	else if (device->id < 0 && is_pci)
+		fault_set(fault,
+			  "link %s: DPDK has no crypto device at %s; install its driver "
+			  "(librte-meta-crypto, or librte-common-qat* for Intel QAT), and for QAT "
+			  "name a virtual function",
+			  link->name, known_as);
 	else if (device->id < 0)
 		fault_set(fault,
 			  "link %s: DPDK has no crypto device \"%s\"; give a PCI address, or a "

@@ -17,6 +17,7 @@
 #include "src/common/log.h"
 #include "src/dataplane/port/limits.h"
 #include "src/dataplane/port/pci.h"
+#include "src/dataplane/port/pci_port.h"
 #include "src/dataplane/port/pool.h"
 
 enum {
@@ -58,58 +59,108 @@ static bool site_passes(const struct config *config, const char *option)
 	return false;
 }
 
-static bool is_allowed(const char *device)
+/* DPDK 25.11 exits on an option that is given twice. */
+static void add_flag(const struct config *config, const char *flag)
 {
-	for (int i = 0; i < arguments.count; i++)
-		if (strncmp(arguments.words[i], "-a", 2) == 0 &&
-		    strcmp(arguments.words[i] + 2, device) == 0)
+	if (!site_passes(config, flag))
+		add_argument("%s", flag);
+}
+
+/* Whether EAL's @p words put the device on the allow-list, in any spelling of the option. */
+static bool allows(char *const *words, size_t count, const struct pci_name *device)
+{
+	for (size_t i = 0; i < count; i++) {
+		const char *value = "";
+		struct pci_name name;
+
+		if (strcmp(words[i], "-a") == 0 || strcmp(words[i], "--allow") == 0)
+			value = i + 1 < count ? words[i + 1] : "";
+		else if (strncmp(words[i], "--allow=", strlen("--allow=")) == 0)
+			value = words[i] + strlen("--allow=");
+		else if (strncmp(words[i], "-a", strlen("-a")) == 0)
+			value = words[i] + strlen("-a");
+		if (eal_pci_name(value, &name) && strcmp(name.text, device->text) == 0)
 			return true;
+	}
 	return false;
 }
 
-static bool allow_if_pci(const char *device, bool *any, struct fault *fault)
+/* Only the first entry for an address counts, so a second must not hide its arguments. */
+static bool allow(const struct config *config, const char *device, const struct pci_name *name,
+		  struct fault *fault)
 {
-	struct pci_name name;
+	if (allows(config->eal, config->eal_count, name))
+		return !strchr(device, ',') ||
+		       fault_set(fault,
+				 "PCI device %s has arguments, and eal in [daemon] names it too; "
+				 "remove it from eal",
+				 name->text);
+	if (!allows(arguments.words, arguments.count, name))
+		add_argument("--allow=%s", device);
+	return true;
+}
 
-	if (!device || !eal_pci_name(device, &name) || is_allowed(device))
-		return true;
-	add_argument("-a%s", device);
-	*any = true;
-	return eal_pci_check_driver(&name, fault);
+static bool check_crypto_driver(const struct pci_name *name, struct fault *fault)
+{
+	struct fault why;
+
+	return eal_pci_check_driver(name, &why) ||
+	       fault_set(fault,
+			 "%s (for Intel QAT, name a virtual function, and load vfio-pci with "
+			 "disable_denylist=1)",
+			 why.text);
 }
 
 /* With neither an allow-list nor --no-pci, EAL would take every device that it can. */
 static bool add_devices(const struct config *config, bool *any_pci, struct fault *fault)
 {
-	for (size_t i = 0; i < config->port_count; i++)
-		if (config->ports[i].kind == PORT_PCI &&
-		    !allow_if_pci(config->ports[i].device, any_pci, fault))
+	struct pci_name name;
+
+	for (size_t i = 0; i < config->port_count; i++) {
+		const char *device = config->ports[i].device;
+
+		if (config->ports[i].kind != PORT_PCI || !eal_pci_name(device, &name))
+			continue;
+		if (!eal_pci_check_driver(&name, fault) || !allow(config, device, &name, fault))
 			return false;
-	for (size_t i = 0; i < config->link_count; i++)
-		if (!allow_if_pci(config->links[i].offload_device, any_pci, fault))
+		*any_pci = true;
+	}
+	for (size_t i = 0; i < config->link_count; i++) {
+		const char *device = config->links[i].offload_device;
+
+		if (!device || !eal_pci_name(device, &name))
+			continue;
+		if (!check_crypto_driver(&name, fault) || !allow(config, device, &name, fault))
 			return false;
+		*any_pci = true;
+	}
 	if (!*any_pci)
-		add_argument("--no-pci");
+		add_flag(config, "--no-pci");
 	return true;
 }
 
 /* Either way no file is shared, so any number of daemons can run. */
 static bool add_memory(const struct config *config, bool any_pci, struct fault *fault)
 {
-	bool asked_for_huge = site_passes(config, "--in-memory") ||
-			      site_passes(config, "--huge-") || site_passes(config, "--socket-mem");
+	bool asked_for_huge =
+		site_passes(config, "--in-memory") || site_passes(config, "--huge-") ||
+		site_passes(config, "--socket-mem") || site_passes(config, "--numa-mem");
 	bool hugepages = (any_pci || asked_for_huge) && !site_passes(config, "--no-huge");
 	size_t pools = port_pools_plan(config, hugepages);
 
 	if (!hugepages) {
-		add_argument("--no-huge");
-		add_argument("--no-shconf");
-		add_argument("-m%zu",
-			     (pools + SPARE_BYTES + config->link_count * SPARE_BYTES_PER_LINK) >>
-				     20);
+		const size_t bytes =
+			pools + SPARE_BYTES + config->link_count * SPARE_BYTES_PER_LINK;
+
+		add_flag(config, "--no-huge");
+		add_flag(config, "--no-shconf");
+		if (!site_passes(config, "-m") && !site_passes(config, "--memory-size")) {
+			add_argument("-m");
+			add_argument("%zu", bytes >> 20);
+		}
 		return true;
 	}
-	add_argument("--in-memory");
+	add_flag(config, "--in-memory");
 	return !any_pci || eal_pci_check_hugepages(pools + SPARE_HUGE_BYTES, fault);
 }
 
@@ -120,7 +171,7 @@ static void add_lcore(const struct config *config, const cpu_set_t *cpus)
 	size_t length = 0;
 
 	if (site_passes(config, "-l") || site_passes(config, "-c") ||
-	    site_passes(config, "--lcores"))
+	    site_passes(config, "--lcores") || site_passes(config, "--coremask"))
 		return;
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
 		if (CPU_ISSET(cpu, cpus))
@@ -153,7 +204,7 @@ static void place_telemetry(const struct config *config)
 		    (i == 0 || setenv("RUNTIME_DIRECTORY", folders[i], 1) == 0))
 			return;
 	log_warning("DPDK telemetry is off; set RUNTIME_DIRECTORY to a short, writable path");
-	add_argument("--no-telemetry");
+	add_flag(config, "--no-telemetry");
 }
 
 /* No two patterns overlap, because releases of DPDK differ on which one would win. */
@@ -227,7 +278,9 @@ void eal_stop(void)
 {
 	if (started) {
 		port_pools_end();
-		rte_eal_cleanup();
+		/* It would close every device. Linux takes all back anyway, as the process ends. */
+		if (!pci_port_any_left_down())
+			rte_eal_cleanup();
 	}
 	started = false;
 	while (arguments.count > 0)

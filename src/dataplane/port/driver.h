@@ -9,8 +9,10 @@
 
 enum {
 	PORT_MACSEC_BYTES = 32,  /**< The longest SecTAG, and the ICV. */
-	PORT_DESCRIPTORS = 1024, /**< In each queue of a DPDK device. */
-	PORT_XDP_FRAMES = 5120,  /**< The AF_XDP driver keeps its four rings full of mbufs. */
+	PORT_DESCRIPTORS = 1024, /**< In a queue of a DPDK device, by default. */
+	/** A NIC cannot wait: these last 138 us of the shortest frames at 10 Gb/s. */
+	PORT_NIC_RX_DESCRIPTORS = 2048,
+	PORT_XDP_FRAMES = 5120, /**< The AF_XDP driver keeps its four rings full of mbufs. */
 };
 
 static inline void port_count(atomic_uint_least64_t *counter, uint64_t amount)
@@ -28,6 +30,17 @@ static inline unsigned int port_describe_frames(struct iovec frames[MACSEC_BURST
 	for (unsigned int i = 0; i < count; i++)
 		frames[i] = (struct iovec){rte_pktmbuf_mtod(mbufs[i], void *), mbufs[i]->data_len};
 	return count;
+}
+
+static inline unsigned int port_rx_descriptors(const struct port_config *config)
+{
+	return config->descriptors
+		       ?: (config->kind == PORT_PCI ? PORT_NIC_RX_DESCRIPTORS : PORT_DESCRIPTORS);
+}
+
+static inline unsigned int port_tx_descriptors(const struct port_config *config)
+{
+	return config->descriptors ?: PORT_DESCRIPTORS;
 }
 
 /** The longest frame that the port's links can need, with every tag that it may carry. */
@@ -48,6 +61,10 @@ struct port *port_iface_open(const struct port_config *config, struct fault *fau
 struct port *port_tap_open(const struct port_config *config, struct fault *fault);
 struct port *port_memif_open(const struct port_config *config, struct fault *fault);
 struct port *port_udp_open(const struct port_config *config, struct fault *fault);
+struct port *port_pci_open(const struct port_config *config, struct fault *fault);
+struct port *port_vdev_open(const struct port_config *config, struct fault *fault);
+
+/** Whichever of the last two suits the port's kind. */
 struct port *port_ethdev_open(const struct port_config *config, struct fault *fault);
 
 /** Whether a port of this kind is one of DPDK's Ethernet devices. */

@@ -61,6 +61,14 @@ bool eal_pci_check_driver(const struct pci_name *name, struct fault *fault)
 			 name->text, driver, name->text);
 }
 
+bool eal_pci_has_parent(const struct pci_name *name)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), PCI_DEVICES "/%s/physfn", name->text);
+	return access(path, F_OK) == 0;
+}
+
 static size_t hugepage_count(size_t page_kb, const char *counter)
 {
 	char path[PATH_MAX];

@@ -37,6 +37,7 @@ static struct {
 	unsigned int cached_frames;
 	unsigned int queues[2];  /* Transmit queues that keep mbufs: clear ones, and secure ones. */
 	unsigned int queues_fed; /* The most of those that one port sends to. */
+	unsigned int longest_queue[2]; /* In descriptors, on each side. */
 	bool outside_eal;
 } plan;
 
@@ -90,11 +91,12 @@ static unsigned int frame_count(const struct port_config *config)
 	/* A port that reloads can make may be linked to any port of the other side. */
 	unsigned int queues =
 		port_opens_later(config->kind) ? plan.queues[!config->secure] : plan.queues_fed;
+	unsigned int in_queues = queues * plan.longest_queue[!config->secure];
 
 	if (port_is_ethdev(config->kind) && config->kind != PORT_XDP)
-		queues += 2; /* Its own. */
+		in_queues += port_rx_descriptors(config) + port_tx_descriptors(config);
 	return plan.frames_with_threads + port_backlog_frames(config) - PORT_LEAST_BACKLOG +
-	       queues * PORT_DESCRIPTORS;
+	       in_queues;
 }
 
 /* An upper bound: a port meets no more queues than it has links to them, nor than there are. */
@@ -144,9 +146,15 @@ size_t port_pools_plan(const struct config *site, bool hugepages)
 	plan.frames_with_threads = port_frames_in_flight(workers) + plan.cached_frames;
 	plan.outside_eal = !hugepages;
 	for (size_t i = 0; i < site->port_count; i++) {
-		plan.queues[site->ports[i].secure] += keeps_sent_mbufs(site->ports[i].kind);
+		const struct port_config *port = &site->ports[i];
+
+		if (keeps_sent_mbufs(port->kind)) {
+			plan.queues[port->secure]++;
+			plan.longest_queue[port->secure] = RTE_MAX(plan.longest_queue[port->secure],
+								   port_tx_descriptors(port));
+		}
 		/* A driver such as virtio_user shares EAL's memory, and sends only from there. */
-		plan.outside_eal &= site->ports[i].kind != PORT_VDEV;
+		plan.outside_eal &= port->kind != PORT_VDEV;
 	}
 	for (size_t i = 0; i < site->port_count; i++)
 		if (pool_depends_on_links(&site->ports[i]))

@@ -1,4 +1,5 @@
-/* What DPDK's virtual devices need beyond the ethdev API: arguments, limits, and signs of death. */
+#include "src/dataplane/port/vdev.h"
+
 #include <dlfcn.h>
 #include <linux/if_tun.h>
 #include <signal.h>
@@ -9,7 +10,6 @@
 #include <rte_malloc.h>
 
 #include "src/common/log.h"
-#include "src/dataplane/port/ethdev.h"
 #include "src/dataplane/port/pool_memory.h"
 
 enum {
@@ -176,16 +176,11 @@ uint32_t vdev_mtu(const struct ethdev_port *ethdev, uint32_t configured)
 
 bool vdev_started(struct ethdev_port *ethdev, struct fault *fault)
 {
-	struct rte_eth_dev_info info;
-	char name[IF_NAMESIZE];
-
 	if (ethdev->config.kind == PORT_TAP)
 		ethdev->port.wait_fd = rte_eth_dev_rx_intr_ctl_q_get_fd(ethdev->id, 0);
-	if (!ethdev->netdev.name[0] && rte_eth_dev_info_get(ethdev->id, &info) == 0 &&
-	    if_indextoname(info.if_index, name) &&
-	    !netdev_open(&ethdev->netdev, name, ethdev->config.secure, fault))
+	if (!ethdev_find_netdev(ethdev, fault))
 		return false;
-	if (ethdev->netdev.name[0])
+	if (ethdev_has_netdev(ethdev))
 		netdev_refresh(&ethdev->netdev);
 	ethdev->attached_index = ethdev->netdev.state.index;
 	return true;
@@ -202,13 +197,13 @@ bool vdev_is_lost(const struct ethdev_port *ethdev)
 
 bool vdev_may_return(const struct ethdev_port *ethdev)
 {
-	return ethdev->config.kind == PORT_TAP || !ethdev->netdev.name[0] ||
+	return ethdev->config.kind == PORT_TAP || !ethdev_has_netdev(ethdev) ||
 	       ethdev->netdev.state.up;
 }
 
 bool vdev_set_tap_carrier(const struct ethdev_port *ethdev, bool up)
 {
-	return !ethdev->attached || ioctl(ethdev->port.wait_fd, TUNSETCARRIER, &(int){up}) == 0;
+	return ioctl(ethdev->port.wait_fd, TUNSETCARRIER, &(int){up}) == 0;
 }
 
 void vdev_destroy(struct ethdev_port *ethdev)
