@@ -1,8 +1,11 @@
 """A QEMU guest with Debian's kernel, whose shell serves any number of tests."""
 
+import json
 import os
 import shutil
+import socket
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -35,6 +38,9 @@ class Guest:
     def __init__(self, nics, *, prefix=(), writable=(), cpus=1, mib=512, iommu=False, seconds=600):
         require_guest()
         command = [*prefix, LAUNCHER, "-t", seconds, "-c", cpus, "-m", mib, *["-i"] * iommu]
+        self.folder = tempfile.TemporaryDirectory()
+        self.qmp = f"{self.folder.name}/qmp"
+        command += ["-q", self.qmp]
         for nic in nics:
             command += ["-n", nic]
         for folder in writable:
@@ -54,6 +60,18 @@ class Guest:
     @staticmethod
     def pci(nic):
         return f"0000:00:{nic + 16:02x}.0"
+
+    def set_cable(self, nic, plugged):
+        """Pulls the NIC's cable, or plugs it in again."""
+        set_link = {"execute": "set_link", "arguments": {"name": f"net{nic}", "up": plugged}}
+        with socket.socket(socket.AF_UNIX) as qmp:
+            qmp.connect(self.qmp)
+            with qmp.makefile() as lines:
+                replies = (reply for reply in map(json.loads, lines) if "event" not in reply)
+                assert "QMP" in next(replies)
+                for request in {"execute": "qmp_capabilities"}, set_link:
+                    qmp.sendall(json.dumps(request).encode())
+                    assert next(replies) == {"return": {}}
 
     def attempt(self, script):
         """Runs `script` under `set -e`. Returns its status, and its output and errors together.
@@ -82,3 +100,4 @@ class Guest:
     def __exit__(self, *_):
         self.process.terminate()
         self.process.communicate()
+        self.folder.cleanup()

@@ -56,7 +56,7 @@ def test_every_limit_is_documented():
         "EAL_ARGUMENTS": "`eal`",
         "LINKS": "Links",
         "NAME_BYTES": "The name",
-        "RX_SCS": "Peers",
+        "RX_SCS": "Peers (",
         "CAKS": "CAKs",
         "MTU": "`mtu`",
         "CARRIER_MTU": "`carrier_mtu`",

@@ -10,11 +10,20 @@ import os
 import pytest
 from guest import Guest
 from lab import BUILD, Namespace, Pair, link
+from lab.gateway import wait_until
 from lab.ports import carry_both_ways, wait_for_pair
 
 MTU = 9000
 VIRTIO, E1000 = 0, 1  # the NICs' numbers
 TAPS = ["virtio-tap", "e1000-tap"]
+# Stands in for systemd: a line in /run/notices for each message.
+LISTENER = """
+import socket
+listener = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+listener.bind("/run/notify")
+while True:
+    print(listener.recv(999).decode(), flush=True)
+"""
 
 
 class Machine:
@@ -32,9 +41,11 @@ class Machine:
             [ ! -e {device}/driver ] || echo {Guest.pci(nic)} > {device}/driver/unbind
             echo {Guest.pci(nic)} > /sys/bus/pci/drivers_probe""")
 
-    def configure(self, clear, secure, **settings):
+    def configure(self, clear, secure, descriptors=None, **settings):
         self.pair.configure(link(mtu=MTU, kernel="openssl", **settings))
         self.pair.a.link.update(clear={"pci": clear}, secure={"pci": secure})
+        if descriptors:
+            self.pair.a.link["secure"]["descriptors"] = descriptors
         self.pair.a.write()
         self.guest.run(f"cat > /run/site.toml <<'END'\n{self.pair.a.site.read_text()}\nEND")
 
@@ -46,6 +57,7 @@ class Machine:
     def start(self):
         self.guest.run(f"""
             : > /run/log
+            [ ! -S /run/notify ] || export NOTIFY_SOCKET=/run/notify
             (set +e; {BUILD}/macsecd -c /run/site.toml & echo $! > /run/pid; wait $!
              echo "exit $?") > /run/log 2>&1 &
             until grep -q 'is running' /run/log; do
@@ -55,6 +67,18 @@ class Machine:
 
     def show(self):
         return json.loads(self.guest.run(f"{BUILD}/macsecctl -s /run/control show --json"))
+
+    def carriers(self):
+        return {port["name"]: port["carrier"] for port in self.show()["ports"]}
+
+    def log(self):
+        return self.guest.run("cat /run/log")
+
+    def wait_for_log(self, text):
+        wait_until(lambda: text in self.log(), what=f"{text!r} in the log")
+
+    def times_fed(self):
+        return self.guest.run("cat /run/notices").count("WATCHDOG=1")
 
     def stop(self):
         return self.guest.run("""
@@ -74,6 +98,7 @@ def machine(tmp_path_factory):
         for tap in TAPS:
             namespace.ip(f"tuntap add {tap} mode tap", f"link set {tap} mtu {MTU + 40} up")
         namespace.ip(f"link set b-lan mtu {MTU}", f"link set b-host mtu {MTU}")
+        pair.host_a = namespace.wire(TAPS[VIRTIO])
         nics = [f"{TAPS[VIRTIO]}:virtio-net-pci", f"{TAPS[E1000]}:e1000"]
         guest = Guest(nics, prefix=namespace.prefix, cpus=1, mib=1024, iommu=True)
         yield Machine(stack.enter_context(guest), pair)
@@ -98,7 +123,6 @@ def test_the_advice_leads_to_traffic_through_virtio_and_e1000(machine):
     machine.guest.run(message.partition("reserve them with: ")[2])
 
     pair.b.link["secure"] = {"iface": TAPS[E1000]}
-    pair.host_a = pair.namespace.wire(TAPS[VIRTIO])
     pair.b.start()
     machine.start()
     wait_for_pair(pair)
@@ -117,3 +141,48 @@ def test_the_advice_leads_to_traffic_through_virtio_and_e1000(machine):
     assert machine.show()["links"][0]["encapsulation"]["counters"]["out-preempt-fragments"] >= 70
     log = machine.stop()
     assert "exit 0" in log and "usable MTU" not in log
+
+
+def test_a_nic_takes_arguments_loses_its_link_and_is_unplugged(machine):
+    """Another story of one start."""
+    pair, guest = machine.pair, machine.guest
+    clear, secure = f"pci {Guest.pci(VIRTIO)}", f"pci {Guest.pci(E1000)}"
+    machine.bind(VIRTIO, "vfio-pci")
+    machine.bind(E1000, "vfio-pci")
+    guest.run(f"""
+        echo 160 > /sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages
+        /usr/bin/python3 -ISc '{LISTENER}' > /run/notices 2>&1 &
+        until [ -S /run/notify ]; do sleep 0.2; done""")
+    pair.a.daemon["eal"] = ["--log-level=pmd.net.virtio.init:debug"]
+    machine.configure(
+        f"{Guest.pci(VIRTIO)},speed=25000", Guest.pci(E1000), 4096, link_loss_forwarding=True
+    )
+    pair.b.kill()
+    pair.b.link.update(secure={"iface": TAPS[E1000]}, link_loss_forwarding=False)
+    pair.b.start()
+    machine.start()
+    machine.wait_for_log("link speed = 25000")
+    wait_for_pair(pair)
+    assert machine.carriers() == {clear: True, secure: True}
+
+    # DPDK's virtio driver cannot take its link down, and the log must not pretend otherwise.
+    refusal = f"{clear}: link-loss forwarding cannot change the state"
+    refusals = machine.log().count(refusal)
+    guest.set_cable(E1000, False)
+    wait_until(lambda: machine.log().count(refusal) > refusals, what="a forwarded loss of link")
+    assert machine.carriers() == {clear: True, secure: False}
+    guest.set_cable(E1000, True)
+    wait_for_pair(pair)
+    assert machine.carriers() == {clear: True, secure: True}
+
+    # As for a card in a hot-plug slot, Linux waits here until the daemon lets go of the device.
+    wait_until(machine.times_fed, what="a fed watchdog")
+    guest.run(f"echo 1 > /sys/bus/pci/devices/{Guest.pci(E1000)}/remove")
+    machine.wait_for_log(f"{secure} has been removed")
+    machine.wait_for_log("watchdog is no longer fed")
+    fed = machine.times_fed()
+    guest.run("sleep 2")  # four of the watchdog's periods
+    assert machine.carriers() == {clear: True, secure: False}
+    assert machine.times_fed() == fed
+    assert "exit 0" in machine.stop()
+    guest.run("echo 1 > /sys/bus/pci/rescan")

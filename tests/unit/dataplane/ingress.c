@@ -407,6 +407,16 @@ TEST(a_port_whose_frames_do_not_move_is_stalled)
 	assert_int_equal(dataplane_check_progress(gateway.dataplane), DATAPLANE_WORKER_STALLED);
 }
 
+TEST(a_pci_crypto_device_without_a_driver_names_the_packages)
+{
+	const struct link_config config = {.name = "first", .offload_device = "3d:01.0"};
+	struct fault fault;
+
+	assert_null(offload_open(gateway.dataplane, &config, &fault));
+	assert_non_null(strstr(fault.text, "no crypto device at 0000:3d:01.0"));
+	assert_non_null(strstr(fault.text, "librte-common-qat"));
+}
+
 static uint16_t give_nothing_back(void *queue, struct rte_crypto_op **operations, uint16_t count)
 {
 	(void)queue, (void)operations, (void)count;
@@ -511,6 +521,7 @@ int main(void)
 		CASE(frames_that_wait_follow_a_new_wiring),
 		CASE(a_waiting_burst_keeps_its_policy_and_delays_no_grace_period),
 		CASE(a_port_whose_frames_do_not_move_is_stalled),
+		CASE(a_pci_crypto_device_without_a_driver_names_the_packages),
 		CASE(a_crypto_device_that_takes_a_moment_loses_nothing_on_a_shared_port),
 		CASE(a_crypto_device_that_takes_longer_holds_up_no_other_link),
 		CASE(a_stuck_crypto_device_costs_only_the_frames_that_it_has),
