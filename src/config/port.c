@@ -69,7 +69,8 @@ static bool take_field(const char **text, size_t max_digits, char end, unsigned 
 	return true;
 }
 
-/* Leaves @p arguments at the comma after the address, or at the end. @return NULL if it is none. */
+/* Leaves @p arguments at the comma after the address, or at the end. @return NULL for no address.
+ */
 static const char *parse_pci_address(struct reader *reader, const char *text,
 				     const char **arguments)
 {
@@ -109,8 +110,7 @@ static bool claim_pci_device(struct reader *reader, const struct mention *mentio
 	if (first && strcmp(first->port.device, mention->port.device) != 0)
 		return reader_fault(
 			reader, mention->table->at,
-			"line %u gives this device's driver other arguments; write both "
-			"alike",
+			"line %u gives this device's driver other arguments; write both alike",
 			first->table->at.line);
 	if (first && first->port.has_device_port != mention->port.has_device_port)
 		return reader_fault(reader, mention->table->at,

@@ -3,7 +3,6 @@
 
 #include <unistd.h>
 
-#include <rte_dev.h>
 #include <rte_ethdev.h>
 
 static int on_driver_event(uint16_t id, enum rte_eth_event_type type, void *context, void *detail)
@@ -28,15 +27,15 @@ static void on_bus_event(const char *device, enum rte_dev_event_type type, void 
 		events->removed = true;
 }
 
-bool pci_events_listen(struct pci_events *events, uint16_t id, const char *device)
+bool pci_events_listen(struct pci_events *events, uint16_t id, const struct rte_device *device)
 {
 	events->id = id;
-	return eal_pci_name(device, &events->name) &&
-	       rte_eth_dev_callback_register(id, RTE_ETH_EVENT_INTR_RESET, on_driver_event,
+	events->device_name = rte_dev_name(device);
+	return rte_eth_dev_callback_register(id, RTE_ETH_EVENT_INTR_RESET, on_driver_event,
 					     events) == 0 &&
 	       rte_eth_dev_callback_register(id, RTE_ETH_EVENT_INTR_RMV, on_driver_event, events) ==
 		       0 &&
-	       rte_dev_event_callback_register(events->name.text, on_bus_event, events) == 0;
+	       rte_dev_event_callback_register(events->device_name, on_bus_event, events) == 0;
 }
 
 static bool try_forget(struct pci_events *events, enum rte_eth_event_type type)
@@ -50,7 +49,7 @@ void pci_events_end(struct pci_events *events)
 	/* DPDK keeps a callback that is running, and says to try again. */
 	while (!try_forget(events, RTE_ETH_EVENT_INTR_RESET) ||
 	       !try_forget(events, RTE_ETH_EVENT_INTR_RMV) ||
-	       rte_dev_event_callback_unregister(events->name.text, on_bus_event, events) ==
+	       rte_dev_event_callback_unregister(events->device_name, on_bus_event, events) ==
 		       -EAGAIN)
 		usleep(50);
 }

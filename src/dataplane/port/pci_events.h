@@ -6,19 +6,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "src/dataplane/port/pci.h"
+#include <rte_dev.h>
 
 struct pci_events {
 	atomic_bool needs_reset;
 	atomic_bool removed;
 	uint16_t id;
-	struct pci_name name;
+	const char *device_name;
 };
 
 /** Listens for the port @p id of @p device. @return false for want of memory. */
-bool pci_events_listen(struct pci_events *events, uint16_t id, const char *device);
+bool pci_events_listen(struct pci_events *events, uint16_t id, const struct rte_device *device);
 
-/** Once it returns, DPDK no longer writes to @p events. */
+/** Call it while the port and its device exist. DPDK then no longer writes to @p events. */
 void pci_events_end(struct pci_events *events);
 
 #endif

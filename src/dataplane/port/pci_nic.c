@@ -14,8 +14,16 @@ struct device_ports {
 	uint16_t ids[RTE_MAX_ETHPORTS]; /* In the order in which the driver made them. */
 };
 
+/* Some releases of DPDK name a device as the allow-list spelt it, perhaps in the site's eal. */
+static bool is_same_address(const char *one, const char *other)
+{
+	struct pci_name a, b;
+
+	return eal_pci_name(one, &a) && eal_pci_name(other, &b) && strcmp(a.text, b.text) == 0;
+}
+
 /* By device, since mlx4, mana, cxgbe and bonded mlx5 do not name their ports by its address. */
-static struct device_ports list_ports(const struct pci_name *name)
+static struct device_ports list_ports(const char *address)
 {
 	struct device_ports ports = {0};
 	struct rte_eth_dev_info info;
@@ -24,7 +32,7 @@ static struct device_ports list_ports(const struct pci_name *name)
 	RTE_ETH_FOREACH_DEV(id)
 	{
 		if (rte_eth_dev_info_get(id, &info) != 0 ||
-		    strcmp(rte_dev_name(info.device), name->text) != 0)
+		    !is_same_address(rte_dev_name(info.device), address))
 			continue;
 		ports.device = info.device;
 		ports.ids[ports.count++] = id;
@@ -33,8 +41,8 @@ static struct device_ports list_ports(const struct pci_name *name)
 }
 
 /* It never guesses: a port that took another's place would leak plaintext. */
-static bool choose_port(struct ethdev_port *ethdev, const struct pci_name *name,
-			const struct device_ports *ports, struct fault *fault)
+static bool choose_port(struct ethdev_port *ethdev, const struct device_ports *ports,
+			struct fault *fault)
 {
 	const struct port_config *config = &ethdev->config;
 
@@ -54,7 +62,7 @@ static bool choose_port(struct ethdev_port *ethdev, const struct pci_name *name,
 	ethdev->id = ports->ids[config->device_port];
 	/* Among several, one that bears the device's own name is what the address alone means. */
 	return config->has_device_port || ports->count == 1 ||
-	       rte_eth_dev_get_port_by_name(name->text, &ethdev->id) == 0 ||
+	       rte_eth_dev_get_port_by_name(rte_dev_name(ports->device), &ethdev->id) == 0 ||
 	       fault_set(fault,
 			 "%s: the device has %u ports; say which with device_port, from 0 to %u",
 			 config->name, ports->count, ports->count - 1);
@@ -62,12 +70,9 @@ static bool choose_port(struct ethdev_port *ethdev, const struct pci_name *name,
 
 struct rte_device *nic_find(struct ethdev_port *ethdev, struct fault *fault)
 {
-	struct device_ports ports = {0};
-	struct pci_name name;
+	const struct device_ports ports = list_ports(ethdev->config.device);
 
-	if (eal_pci_name(ethdev->config.device, &name))
-		ports = list_ports(&name);
-	return choose_port(ethdev, &name, &ports, fault) ? ports.device : NULL;
+	return choose_port(ethdev, &ports, fault) ? ports.device : NULL;
 }
 
 /* ena, and mlx5 before DPDK 22.11.6, ignore the MTU in the configuration. */

@@ -249,7 +249,7 @@ static bool open_device(struct pci_port *pci, struct fault *fault)
 	pci->device = nic_find(ethdev, fault);
 	if (!pci->device)
 		return false;
-	if (!pci_events_listen(&pci->events, ethdev->id, ethdev->config.device))
+	if (!pci_events_listen(&pci->events, ethdev->id, pci->device))
 		return fault_set(fault, "%s: out of memory", ethdev->port.name);
 	if (!nic_start(ethdev, fault) || !ethdev_find_netdev(ethdev, fault))
 		return false;

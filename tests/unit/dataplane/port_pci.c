@@ -314,7 +314,7 @@ TEST(a_removal_that_linux_asks_for_ends_every_port_of_the_device)
 	rte_dev_event_callback_process("ffff:04:00.0", RTE_DEV_EVENT_REMOVE);
 	port_refresh(one);
 	assert_false(port_status(one).removed);
-	rte_dev_event_callback_process(NIC_ADDRESS, RTE_DEV_EVENT_REMOVE);
+	rte_dev_event_callback_process(NIC_DEVICE_NAME, RTE_DEV_EVENT_REMOVE);
 	expect_removed(one, first);
 	expect_removed(other, second);
 	assert_true(nic_device_released);

@@ -103,7 +103,7 @@ STAND_IN(int, rte_eal_cleanup, void)
 
 STAND_IN(const char *, rte_dev_name, const struct rte_device *which)
 {
-	return which == (void *)&device ? NIC_ADDRESS : __real_rte_dev_name(which);
+	return which == (void *)&device ? NIC_DEVICE_NAME : __real_rte_dev_name(which);
 }
 
 STAND_IN(int, rte_dev_remove, struct rte_device *which)
@@ -120,9 +120,12 @@ STAND_IN(uint16_t, rte_eth_find_next_of, uint16_t first, const struct rte_device
 
 STAND_IN(int, rte_eth_dev_get_port_by_name, const char *name, uint16_t *id)
 {
-	for (unsigned int i = 0; i < nic_count; i++)
-		if (nics[i].bears_device_name && strcmp(name, NIC_ADDRESS) == 0)
-			return __real_rte_eth_dev_get_port_by_name(null_names[i], id);
+	for (const struct nic *nic = nics; nic < nics + nic_count; nic++) {
+		if (nic->bears_device_name && strcmp(name, NIC_DEVICE_NAME) == 0) {
+			*id = nic->id;
+			return 0;
+		}
+	}
 	return __real_rte_eth_dev_get_port_by_name(name, id);
 }
 

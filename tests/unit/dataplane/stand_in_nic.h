@@ -9,7 +9,8 @@
 
 #include "tests/unit/dataplane/port_lab.h"
 
-#define NIC_ADDRESS "ffff:03:00.0" /* No machine has this, so sysfs knows nothing of it. */
+#define NIC_ADDRESS "ffff:03:00.0"   /* No machine has this, so sysfs knows nothing of it. */
+#define NIC_DEVICE_NAME "FFFF:3:0.0" /* As an allow-list may spell it. */
 
 /** One port of the device. A test sets the first group, and reads the second. */
 struct nic {
@@ -37,7 +38,7 @@ struct nic {
 extern atomic_bool nic_device_released;
 extern bool nic_eal_cleaned_up;
 
-/** Adds a port to the device at NIC_ADDRESS. */
+/** Adds a port to the device. */
 struct nic *nic_add(void);
 
 /** For cmocka: takes the device away, and empties the log. */
