@@ -53,13 +53,14 @@ static void *run(void *argument)
 {
 	struct watchdog *watchdog = argument;
 	struct pollfd stop = {watchdog->stop_fd, POLLIN, 0};
-	uint64_t supervised = 0;
+	uint64_t supervised = 0, probed = 0;
 
 	while (TEMP_FAILURE_RETRY(poll(&stop, 1, PERIOD_MS)) == 0) {
 		const uint64_t supervised_before = supervised;
 
 		supervised = supervisor_progress(watchdog->supervisor);
 		if (frames_move(watchdog->site) && supervised != supervised_before &&
+		    !prober_is_stuck(&watchdog->site->prober, &probed) &&
 		    clock_ms() < watchdog->control_seen_ms + CONTROL_PATIENCE_MS)
 			sd_notify(0, "WATCHDOG=1");
 	}

@@ -342,6 +342,11 @@ static const char *carrier_of(const struct attachment_config *secure)
 	return secure->tunnel == AF_INET6 ? "udp over IPv6" : "udp over IPv4";
 }
 
+static struct setting_text probe_ms_of(const struct link_config *link)
+{
+	return link->probe_ms ? text_of("%u", link->probe_ms) : text_of("not set");
+}
+
 /* Each direction has its own rate, express and privacy, so those may differ. */
 static void compare_carrier(const struct ends *ends)
 {
@@ -360,6 +365,7 @@ static void compare_carrier(const struct ends *ends)
 		mismatch(ends, "both ends wait to be called; give one of them a remote");
 	expect_same(ends, "encapsulate", flag_of(a->carrier.encapsulate),
 		    flag_of(b->carrier.encapsulate));
+	expect_same(ends, "probe_ms", probe_ms_of(a).text, probe_ms_of(b).text);
 	if (a->carrier.mtu && b->carrier.mtu)
 		expect_same(ends, "carrier_mtu", carrier_mtu_text(&a->carrier).text,
 			    carrier_mtu_text(&b->carrier).text);

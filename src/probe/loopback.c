@@ -56,7 +56,8 @@ static uint64_t survey_period_us(const struct probes *probes)
 	const uint64_t on_wire_us =
 		settings->rate ? settings->full_frame * UINT64_C(8000000) / settings->rate : 0;
 
-	return MAX(in_doubt ? PROBE_DOUBT_US : PROBE_SURVEY_US, SURVEY_RATE_SHARE * on_wire_us);
+	return MAX(in_doubt ? PROBE_DOUBT_US : PROBE_SURVEY_US,
+		   roundup(SURVEY_RATE_SHARE * on_wire_us, PROBE_DOUBT_US));
 }
 
 uint64_t loopback_survey(struct probes *probes, uint64_t now_us)
@@ -67,8 +68,9 @@ uint64_t loopback_survey(struct probes *probes, uint64_t now_us)
 
 	if (probes->continuity.state != PATH_UP || !peer->at_us)
 		return UINT64_MAX;
-	if (!loopback->surveyed_us || now_us >= loopback->surveyed_us + survey_period_us(probes)) {
-		loopback->surveyed_us = now_us;
+	if (now_us >= loopback->surveyed_us + survey_period_us(probes)) {
+		/* On a grid, like the checks. */
+		loopback->surveyed_us = now_us - now_us % PROBE_DOUBT_US;
 		if (settings->full_frame)
 			ask(probes, peer->sci, settings->full_frame, PURPOSE_TRIAL, now_us);
 		ask(probes, peer->sci, MIN_FRAME_BYTES,

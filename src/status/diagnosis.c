@@ -476,5 +476,10 @@ json_t *diagnosis_of_site(const struct site *site)
 		report_add(list, "port_stalled",
 			   "frames wait at a port, and none of them moves; if this lasts, restart "
 			   "macsecd");
+	if (health == DATAPLANE_PORT_REMOVED)
+		report_add(list, "port_removed",
+			   "a port's device has been unplugged, and the log names it; put it back, "
+			   "and "
+			   "restart macsecd");
 	return list;
 }

@@ -52,7 +52,7 @@ def state_of(gateway):
     [{}, {"encapsulate": True}, {"encapsulate": True, "rate": "2M", "privacy": "constant"}],
     ids=["plain", "encapsulated", "constant"],
 )
-def test_a_silent_cut_either_way_takes_both_ports_down_until_it_is_mended(pair, settings):
+def test_a_silent_cut_either_way_takes_both_ports_down_until_it_is_repaired(pair, settings):
     switch = Switch(pair)
     pair.configure(link(**FAILOVER, **settings)).start()
     await_recovery(pair)
@@ -65,7 +65,7 @@ def test_a_silent_cut_either_way_takes_both_ports_down_until_it_is_mended(pair, 
         await_held(pair, "ab")
         wait_until(lambda states=states: [state_of(pair.a), state_of(pair.b)] == states)
         assert "check the carrier" in await_diagnosis(pair.a, "link_down")["text"]
-        switch.mend()
+        switch.repair()
         await_recovery(pair)
     assert pair.a.status()["probes"]["counters"]["continuity_losses"] >= 3
 
@@ -77,7 +77,7 @@ def test_a_cut_is_noticed_before_key_agreement_notices_it(pair):
     switch.cut()
     await_held(pair, "ab")
     assert pair.a.status()["mka"]["secure"]
-    switch.mend()
+    switch.repair()
     await_recovery(pair)
 
 
@@ -104,7 +104,7 @@ def test_a_port_that_is_slow_to_get_its_carrier_back_does_not_take_the_other_dow
     switch.cut()
     await_held(pair, "ab")
     pair.namespace.ip("link set b-host down")  # as if it negotiated
-    switch.mend()
+    switch.repair()
     await_links(pair)
     await_held(pair, "")
     before = flaps(pair)

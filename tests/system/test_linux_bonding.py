@@ -3,7 +3,7 @@
 site a: bond0 ─ a1 === a1-lan [a1] a1-wan === switch1 === b1-wan [b1] b1-lan === b1 ─ bond0 :site b
               └ a2 === a2-lan [a2] a2-wan === switch2 === b2-wan [b2] b2-lan === b2 ┘
 
-LACP alone, at its usual rate, would take 90 s to give up a path.
+LACP would give up a path by itself in the end, so the test also looks for the loss of its carrier.
 """
 
 import re
@@ -60,19 +60,18 @@ def start(guest, *names):
 
 
 def await_members(guest, *numbers, seconds=40):
-    """At both sites, just these paths carry traffic; and a ping crosses."""
+    """At both sites, just these paths have a carrier and take traffic; and a ping crosses."""
     wanted = " ".join(f"{end}{number}" for end in "ab" for number in numbers)
     guest.run(f"""
         members() {{
-            for end in a b; do
-                ip -n $end -details -oneline link show master bond0 | grep LOWER_UP |
-                    grep 'partner_oper_port_state_str <[a-z_,]*distributing' | grep -o "$end[12]@"
-            done | tr -d @ | sort | xargs
+            for end in a b; do ip -n $end -details -oneline link show master bond0; done |
+                sed -nE '/LOWER_UP/{{/partner_oper_port_state_str <[a-z_,]*distributing/!s/.*/-/
+                    s/^[0-9]+: ([ab][12])@.*/\\1/; p}}' | xargs
         }}
         SECONDS=0
         until [ "$(members)" = "{wanted}" ]; do
             ((SECONDS < {seconds})) || {{ members; tail /run/*.log; exit 1; }}
-            sleep 0.2
+            sleep 1
         done
         ip netns exec a ping -c 2 -i 0.2 -s 1472 -w 20 {ADDRESSES["b"]}""")
 

@@ -165,6 +165,7 @@ def test_a_failed_init_changes_nothing(ctl, tmp_path):
         (link(), "mtu", 9000, "mtu is 1500"),
         (link(), "secure", {"iface": "wan0", "vlan": [5, 6]}, "vlan is none in a, but [5, 6]"),
         (link(), "encapsulate", True, "encapsulate is false in a, but true in b"),
+        (link(), "probe_ms", 10, "probe_ms is not set in a, but 10 in b"),
         (MKA, "encapsulate", True, "encapsulate is false in a, but true in b"),
         (link(carrier_mtu=1500), "carrier_mtu", 1492, "carrier_mtu is 1500 in a, but 1492"),
         (link(encapsulate=True), "peer_address", "02:00:00:00:00:09", "b has peer_address"),

@@ -184,5 +184,6 @@ def test_a_nic_takes_arguments_loses_its_link_and_is_unplugged(machine):
     guest.run("sleep 2")  # four of the watchdog's periods
     assert machine.carriers() == {clear: True, secure: False}
     assert machine.times_fed() == fed
+    assert "port_removed" in [each["code"] for each in machine.show()["diagnoses"]]
     assert "exit 0" in machine.stop()
     guest.run("echo 1 > /sys/bus/pci/rescan")

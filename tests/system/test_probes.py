@@ -147,7 +147,7 @@ def test_a_group_stays_up_while_one_peer_is_fit_and_no_lan_sees_a_probe(
 
 
 @pytest.mark.parametrize("settings", [{}, {"encapsulate": True}], ids=["plain", "encapsulated"])
-def test_a_black_hole_is_named_until_it_is_mended_and_is_no_loss(pair, cleanup, settings):
+def test_a_black_hole_is_named_until_it_is_repaired_and_is_no_loss(pair, cleanup, settings):
     carrier = through_hub(pair, cleanup)
     carrier.passes = lambda _, frame: len(frame) <= 1414
     pair.configure(link(probe_ms=1000, **settings)).start()

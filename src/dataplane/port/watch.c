@@ -34,6 +34,7 @@ struct port_watch {
 
 	pthread_mutex_t driver_lock;
 	bool told_down; /* What the driver was last told. */
+	bool refused_down;
 
 	pthread_mutex_t found_lock;
 	struct port_status found;
@@ -66,12 +67,19 @@ static void tell_link(struct port_watch *watch)
 	if (down == watch->told_down)
 		return;
 	watch->told_down = down;
-	if (port->driver->set_link && port->driver->set_link(port, !down))
-		log_info("%s: link-loss forwarding %s", port->name,
-			 down ? "takes it down" : "brings it up again");
-	else
-		log_warning("%s: link-loss forwarding cannot change the state of this port",
-			    port->name);
+
+	const bool done = port->driver->set_link && port->driver->set_link(port, !down);
+
+	/* A port that would not go down has nothing to come back from. */
+	if (down || !watch->refused_down) {
+		if (done)
+			log_info("%s: link-loss forwarding %s", port->name,
+				 down ? "takes it down" : "brings it up again");
+		else
+			log_warning("%s: link-loss forwarding cannot change the state of this port",
+				    port->name);
+	}
+	watch->refused_down = down && !done;
 }
 
 static void visit(struct port_watch *watch)

@@ -27,7 +27,7 @@ class Switch:
     def cut(self, towards="ab"):
         self._flood(towards, "off")
 
-    def mend(self):
+    def repair(self):
         self._flood("ab", "on")
 
 
