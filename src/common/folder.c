@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -46,4 +47,23 @@ bool folder_create(const char *path)
 		*slash = '/';
 	}
 	return create_one(prefix, 0700);
+}
+
+bool folder_advise_read_only(struct fault *fault, const char *folder)
+{
+	const struct fault cause = *fault;
+
+	return fault_set(fault,
+			 "%s; remount that disk for writing or, if the service's ProtectSystem= is "
+			 "the cause, make the folder, run `systemctl edit macsecd` and add under "
+			 "[Service]: ReadWritePaths=\"%s\"",
+			 cause.text, folder);
+}
+
+void folder_advise_read_only_file(struct fault *fault, const char *path)
+{
+	char folder[PATH_MAX];
+
+	snprintf(folder, sizeof(folder), "%s", path);
+	folder_advise_read_only(fault, dirname(folder));
 }

@@ -12,6 +12,12 @@ dataplane_sources = files(
   'mkpdu_queue.c',
   'outbound.c',
   'packing.c',
+  'port/pcap_advice.c',
+  'port/pcap_file.c',
+  'port/pcap_framing.c',
+  'port/pcap_input.c',
+  'port/pcap_output.c',
+  'port/pcap_symptoms.c',
   'pull.c',
   'reclaim.c',
   'release.c',
@@ -31,7 +37,8 @@ subdir('eal')
 classify_dep = declare_dependency(
   link_with: static_library('classify', 'classify.c', c_args: short_loops, dependencies: common_dep),
 )
-dataplane_needs = [classify_dep, common_dep, privacy_dep, dpdk, jansson, libpcap, threads]
+dataplane_needs = [classify_dep, common_dep, privacy_dep, dpdk, jansson, libpcap, threads,
+                   dependency('zlib')]
 
 # DPDK's headers and compiler flags stay in here: users of this get only its libraries.
 dataplane_dep = declare_dependency(

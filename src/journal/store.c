@@ -30,6 +30,10 @@ static bool lock_folder(struct store *store, struct fault *fault)
 {
 	if (folder_create(store->path))
 		store->folder = open(store->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (store->folder < 0 && errno == EROFS) {
+		fault_set(fault, "cannot make %s for the journal: %m", store->path);
+		return folder_advise_read_only(fault, store->path);
+	}
 	if (store->folder < 0)
 		return fault_set(fault,
 				 "cannot open %s for the journal: %m; set state_dir to a folder "
@@ -59,9 +63,12 @@ static void warn_if_volatile(const struct store *store)
 
 static bool report_unwritable(const struct store *store, const char *name, struct fault *fault)
 {
+	if (errno == EROFS) {
+		fault_set(fault, "cannot write the journal %s/%s: %m", store->path, name);
+		return folder_advise_read_only(fault, store->path);
+	}
 	return fault_set(fault, "cannot write the journal %s/%s: %m; %s", store->path, name,
 			 errno == ENOSPC || errno == EDQUOT ? "free some space on that disk"
-			 : errno == EROFS                   ? "remount that disk for writing"
 			 : errno == EACCES || errno == EPERM
 				 ? "let this user write to that folder"
 				 : "check that disk, and the kernel's log");

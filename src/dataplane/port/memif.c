@@ -4,6 +4,7 @@
  */
 #include "src/dataplane/port/memif.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
@@ -13,6 +14,7 @@
 
 #include <rte_ether.h>
 
+#include "src/common/folder.h"
 #include "src/common/log.h"
 #include "src/dataplane/port/driver.h"
 #include "src/dataplane/port/duty.h"
@@ -21,7 +23,8 @@
 #include "src/dataplane/port/pool.h"
 
 enum {
-	RETRY_MS = 100
+	RETRY_MS = 100,
+	SOCKET_MODE = 0600,
 };
 
 struct memif_port {
@@ -349,19 +352,25 @@ static void remove_stale_socket(const struct memif_port *memif)
 
 static bool start_listening(struct memif_port *memif, struct fault *fault)
 {
+	const char *path = memif->address.sun_path;
 	int fd;
 
 	remove_stale_socket(memif);
 	fd = open_socket(SOCK_SEQPACKET);
-	/* The file takes this mode, whatever the umask. A peer sees every frame of the port. */
-	if (fd >= 0 && fchmod(fd, 0600) == 0 &&
+	/*
+	 * A peer sees every frame of the port, so the file is never open to others: it starts with
+	 * the socket's mode. Then it gets back whatever the umask took from its owner.
+	 */
+	if (fd >= 0 && fchmod(fd, SOCKET_MODE) == 0 &&
 	    bind(fd, (struct sockaddr *)&memif->address, sizeof(memif->address)) == 0 &&
-	    listen(fd, 1) == 0) {
+	    fchmodat(AT_FDCWD, path, SOCKET_MODE, AT_SYMLINK_NOFOLLOW) == 0 && listen(fd, 1) == 0) {
 		memif->listener = fd;
 		return true;
 	}
-	fault_set(fault, "%s: cannot listen: %s%s", memif->port.name, strerror(errno),
+	fault_set(fault, "%s: cannot listen: %m%s", memif->port.name,
 		  errno == EADDRINUSE ? "; only one end may have role = \"server\"" : "");
+	if (errno == EROFS)
+		folder_advise_read_only_file(fault, path);
 	if (fd >= 0)
 		close(fd);
 	return false;
