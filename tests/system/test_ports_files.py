@@ -9,32 +9,11 @@ import subprocess
 import time
 
 import pytest
+from captures import pcap, pcapng
 from lab import link, mirror, numbered, read_pcap, wait_until, write_pcap
 
 FRAMES = [numbered(i, 60 + i) for i in range(3)]
 TIMES = [1_700_000_000_123_456_000, 5_000, 4_000_000_000_999_999_000]
-
-
-def pcap(records, *, order="<", per_second=10**6, link_type=1):
-    """Each record is (nanoseconds, frame, length on the wire)."""
-    magic = 0xA1B2C3D4 if per_second == 10**6 else 0xA1B23C4D
-    data = struct.pack(f"{order}IHHiIII", magic, 2, 4, 0, 0, 262144, link_type)
-    for when, frame, length in records:
-        fraction = when % 10**9 * per_second // 10**9
-        data += struct.pack(f"{order}4I", when // 10**9, fraction, len(frame), length) + frame
-    return data
-
-
-def pcapng(records):
-    def block(kind, body):
-        body += bytes(-len(body) % 4)
-        return struct.pack("<II", kind, len(body) + 12) + body + struct.pack("<I", len(body) + 12)
-
-    data = block(0x0A0D0D0A, struct.pack("<IHHq", 0x1A2B3C4D, 1, 0, -1))
-    data += block(1, struct.pack("<HHIHHB3xI", 1, 0, 0, 9, 1, 9, 0))  # in nanoseconds
-    for when, frame, length in records:
-        data += block(6, struct.pack("<5I", 0, *divmod(when, 1 << 32), len(frame), length) + frame)
-    return data
 
 
 def whole(frames=FRAMES, times=TIMES):

@@ -203,3 +203,11 @@ def test_a_polling_worker_outlives_many_peers(pair, path):
             assert Client(path, stack).connect()
             wait_for_carrier(pair.a, "clear")
     pair.a.stop()
+
+
+@pytest.mark.parametrize("umask", [0, 0o277])
+def test_the_mode_of_a_servers_socket_does_not_depend_on_the_umask(pair, path, cleanup, umask):
+    join(pair, path)
+    cleanup.callback(os.umask, os.umask(umask))
+    pair.a.start()
+    assert path.stat().st_mode & 0o777 == 0o600

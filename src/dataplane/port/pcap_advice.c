@@ -7,14 +7,14 @@
 #include "src/common/array.h"
 #include "src/common/log.h"
 
-/* A command ends each message, so that it can be pasted. Its two %s take the path, as a word. */
+/* A command ends each message, so that it can be pasted. Its %s take the quoted path. */
 #define COPY "%s.new"
 #define CONVERT "convert it, and read the copy: "
 #define KEEP(filter) "tshark -r %s -Y " filter " -w - | editcap -F nsecpcap -T ether - " COPY
 #define KEEP_ETHERNET KEEP("frame.encap_type==1")
 
 struct shell_word {
-	char text[256];
+	char text[200];
 };
 
 /* A path that is too long would push the end of its command out of the message. */
@@ -56,10 +56,12 @@ bool pcap_refuse_format(const char *path, int fd, const char *error, struct faul
 		if (memcmp(start, compressors[i].magic, strlen(compressors[i].magic)) == 0)
 			return fault_set(fault, "%s is compressed; " CONVERT "%s -dc < %s > " COPY,
 					 path, compressors[i].program, word.text, word.text);
+	/* The second try is for formats that have no link type for the file as a whole. */
 	return fault_set(fault,
-			 "%s is not a pcap or pcapng file: %s; if Wireshark opens it, " CONVERT
-			 "editcap -F pcapng %s " COPY,
-			 path, error, word.text, word.text);
+			 "%s is not a pcap or pcapng file: %s; if Wireshark finds Ethernet frames "
+			 "in it, " CONVERT "f=%s; editcap -F pcapng \"$f\" \"$f\".new || "
+			 "editcap -F pcapng -T ether \"$f\" \"$f\".new",
+			 path, error, word.text);
 }
 
 bool pcap_refuse_link_type(const char *path, pcap_t *capture, struct fault *fault)

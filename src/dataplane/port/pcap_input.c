@@ -146,7 +146,7 @@ static bool open_capture(struct pcap_input *input, int fd, struct fault *fault)
 /*
  * libpcap meets a pcapng's second interface, or a dialect's odd records, only as it reads packets.
  * A look at the first few refuses such a file before any output is emptied. One that merely ends
- * early is read up to there.
+ * early is read up to there, unless that is at its second packet: a dialect can look the same.
  */
 static bool preview(const struct pcap_input *input, struct fault *fault)
 {
@@ -156,7 +156,8 @@ static bool preview(const struct pcap_input *input, struct fault *fault)
 	for (unsigned int packets = 0; packets < PREVIEW_PACKETS; packets++) {
 		const int result = pcap_next_ex(input->capture, &header, &bytes);
 
-		if (result != 1 && feof(pcap_file(input->capture)))
+		if (result == PCAP_ERROR_BREAK ||
+		    (result != 1 && packets > 1 && feof(pcap_file(input->capture))))
 			break;
 		if (result != 1 || is_garbled(header))
 			return pcap_refuse_rest(input->path, input->capture, packets, fault);
