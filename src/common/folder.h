@@ -11,7 +11,7 @@ bool folder_create(const char *path);
 
 /**
  * Adds to @p fault the fix for EROFS in @p folder. The service's sandbox gives that error too, in
- * every folder but its own. @return false.
+ * most folders. @return false.
  */
 bool folder_advise_read_only(struct fault *fault, const char *folder);
 

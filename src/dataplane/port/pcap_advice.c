@@ -12,6 +12,7 @@
 #define CONVERT "convert it, and read the copy: "
 #define KEEP(filter) "tshark -r %s -Y " filter " -w - | editcap -F nsecpcap -T ether - " COPY
 #define KEEP_ETHERNET KEEP("frame.encap_type==1")
+#define KEEP_ERF_ETHERNET KEEP("eth")
 
 struct shell_word {
 	char text[200];
@@ -72,11 +73,8 @@ bool pcap_refuse_link_type(const char *path, pcap_t *capture, struct fault *faul
 	struct fault cause;
 
 	if (type == DLT_ERF)
-		return fault_set(
-			fault,
-			"%s holds Endace ERF records, not bare Ethernet frames; " CONVERT KEEP(
-				"eth"),
-			path, word.text, word.text);
+		return fault_set(fault, "%s holds Endace ERF records; " CONVERT KEEP_ERF_ETHERNET,
+				 path, word.text, word.text);
 	fault_set(&cause,
 		  "%s has link type %s, not Ethernet%s; capture on one Ethernet interface, as "
 		  "with: tcpdump -i eth0",
@@ -121,8 +119,9 @@ void pcap_log_findings(const char *path, unsigned int findings, const struct pca
 			  path);
 	if (findings & PCAP_BAD_FCS)
 		log_error("%s holds frames with a bad FCS, which are skipped; they were damaged or "
-			  "preempted on the wire. If the tap writes a timestamp there instead, "
-			  "" CONVERT "editcap -F nsecpcap -T ether -L -C %u -C -4 %s " COPY,
+			  "preempted on the wire. If the tap writes a timestamp there "
+			  "instead, " CONVERT
+			  "editcap -F nsecpcap -T ether -L -C %u -C -4 %s " COPY,
 			  path, framing->header_bytes + framing->has_preamble * PCAP_PREAMBLE_BYTES,
 			  word.text, word.text);
 	if (findings & PCAP_OVERSIZED)
