@@ -13,4 +13,4 @@ foreach name : programs.keys()
 endforeach
 
 install_subdir('examples', install_dir: doc_folder)
-install_data('alerts.yml', install_dir: doc_folder / 'examples')
+install_data('alerts.yml', 'dashboard.json', install_dir: doc_folder / 'examples')
