@@ -1,30 +1,23 @@
 """What `meson install` and the .deb hold works outside the checkout."""
 
+import gzip
+import itertools
 import os
 import re
-import shutil
-import subprocess
+import urllib.parse
 
 import pytest
 from lab import BUILD, ROOT, numbered, read_pcap, write_pcap
+from markdown_it import MarkdownIt
+from packages import make_package, run
 
 PROGRAMS = ["macsecd", "macsecctl", "macsec-bench"]
 
 
-def run(*command, **options):
-    if not shutil.which(command[0]):
-        pytest.skip(f"{command[0]} is missing: run tools/setup test")
-    result = subprocess.run(command, capture_output=True, text=True, **options)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout + result.stderr
-
-
 @pytest.fixture(scope="module")
 def deb(tmp_path_factory):
-    run("dpkg-shlibdeps", "--version")
     out = tmp_path_factory.mktemp("deb")
-    run(ROOT / "tools/package", "--from", BUILD, "--out", out)
-    (package,) = out.glob("macsecd_*.deb")
+    package = make_package(out)
     run("dpkg-deb", "--extract", package, out / "root")
     return package
 
@@ -100,16 +93,86 @@ def test_the_package(deb, tmp_path):
         "eal",
     ):
         assert f"librte-{name}" in depends
-    assert "ExecStart=/usr/bin/macsecd" in next(root.rglob("macsecd.service")).read_text()
+    unit = next(root.rglob("macsecd.service")).read_text()
+    assert "ExecStart=/usr/bin/macsecd" in unit
+    assert set(re.findall(r"[\w/]*/bin/macsec\w+", unit)) == {
+        "/usr/bin/macsecd",
+        "/usr/bin/macsecctl",
+    }
+    for name in "alerts.yml", "dashboard.json":
+        shipped = root / "usr/share/doc/macsecd/examples" / name
+        assert shipped.read_text() == (ROOT / "config" / name).read_text()
     for name in PROGRAMS:
         assert str(BUILD) not in run("readelf", "--dynamic", root / "usr/bin" / name)
+
+
+def test_lintian_finds_no_error(deb):
+    """Debian's archive would want libmacsec and its headers in two packages of their own."""
+    report = run("lintian", "--fail-on", "error", "--tag-display-limit", "0", deb)
+    assert set(re.findall(r"(?m)^[EW]: macsecd: (\S+)", report)) == {
+        "link-to-shared-library-in-wrong-package",
+        "package-name-doesnt-match-sonames",
+    }
+
+
+def read_page(page):
+    """Its anchors, named as GitHub names them, and the targets of its links and images."""
+    anchors, targets = set(), []
+    tokens = MarkdownIt().enable("table").parse(page.read_text())
+    for before, token in itertools.pairwise(tokens):
+        parts = token.children or []
+        targets += [part.attrs["href"] for part in parts if part.type == "link_open"]
+        targets += [part.attrs["src"] for part in parts if part.type == "image"]
+        if before.type == "heading_open":
+            title = "".join(part.content for part in parts).lower()
+            name = re.sub(r"[^\w -]", "", title).replace(" ", "-")
+            repeats = (f"{name}-{count}" if count else name for count in itertools.count())
+            anchors.add(next(each for each in repeats if each not in anchors))
+    return anchors, targets
+
+
+def dead_links(folder):
+    pages = {page: read_page(page) for page in folder.rglob("*.md")}
+    for page, (_, targets) in pages.items():
+        for target in targets:
+            url = urllib.parse.urlsplit(urllib.parse.unquote(target))
+            file = (page.parent / url.path).resolve() if url.path else page
+            anchors = pages[file][0] if file in pages else ()
+            found = file.is_relative_to(folder) and file.exists()
+            if not url.scheme and not (found and (not url.fragment or url.fragment in anchors)):
+                yield f"{page.name}: {target}"
+
+
+def test_the_link_check_sees_each_kind_of_dead_link(tmp_path):
+    dead = ["b.md", "#none", "a.md#a-title-2", "../a.md"]
+    links = " ".join(f"[x]({target})" for target in [*dead, "#a-title", "a.md#a-title-1"])
+    (tmp_path / "a.md").write_text(f"# A `title`!\n# A title\n{links} ![x](c.png)")
+    assert list(dead_links(tmp_path)) == [f"a.md: {target}" for target in [*dead, "c.png"]]
+
+
+def test_the_installed_manual_has_no_dead_link(deb):
+    manual = deb.parent / "root/usr/share/doc/macsecd"
+    assert {page.name for page in manual.glob("*.md")} == {
+        page.name for page in ROOT.glob("docs/*.md")
+    }
+    assert list(dead_links(manual)) == []
+
+
+def test_the_package_holds_each_of_its_files_that_the_manual_names(deb):
+    root = deb.parent / "root"
+    texts = [page.read_text() for page in root.rglob("*.md")]
+    texts += [
+        gzip.decompress(page.read_bytes()).decode() for page in root.glob("usr/share/man/*/*")
+    ]
+    paths = set(re.findall(r"/(usr/share/doc/macsecd/[\w/.-]*[\w/])", " ".join(texts)))
+    assert paths and [path for path in paths if not (root / path).exists()] == []
 
 
 def test_systemd_accepts_the_unit(installed, tmp_path):
     prefix = prefix_in(installed)
     text = (prefix / "lib/systemd/system/macsecd.service").read_text()
     unit = tmp_path / "macsecd.service"
-    unit.write_text(re.sub(r"(?m)^(Exec\w+=)", rf"\1{installed}", text))
+    unit.write_text(re.sub(r"(?m)^(Exec\w+=)(?=/)", rf"\1{installed}", text))
     assert "macsecd" not in run("systemd-analyze", "verify", "--man=no", unit)
 
 
