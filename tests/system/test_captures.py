@@ -23,7 +23,9 @@ PREAMBLE = b"\x55" * 7 + b"\xd5"
 NETANALYZER_HEADER = bytes.fromhex("00044000")
 FCS_DECLARED, NO_FCS_DECLARED = 0x24000001, 0x04000001
 MPACKET, NETANALYZER, NETANALYZER_TRANSPARENT, ERF = 274, 240, 241, 197
-COMMAND = re.compile(r": ((?:f=|editcap |tshark |reordercap |tcprewrite |\w+ -dc ).*)$", re.MULTILINE)
+COMMAND = re.compile(
+    r": ((?:f=|editcap |tshark |reordercap |tcprewrite |\w+ -dc ).*)$", re.MULTILINE
+)
 
 
 def records(packets, first=0):
