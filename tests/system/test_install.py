@@ -155,7 +155,8 @@ def test_the_installed_manual_has_no_dead_link(deb):
     assert {page.name for page in manual.glob("*.md")} == {
         page.name for page in ROOT.glob("docs/*.md")
     }
-    assert list(dead_links(manual)) == []
+    dead = list(dead_links(manual.resolve()))
+    assert not dead, "\n".join(dead)
 
 
 def test_the_package_holds_each_of_its_files_that_the_manual_names(deb):
