@@ -1,6 +1,6 @@
 project(
   'macsecd', 'c', 'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'BSD-3-Clause',
   meson_version: '>= 1.0',
   default_options: ['buildtype=debugoptimized', 'c_std=gnu11', 'cpp_std=c++17', 'warning_level=2',
@@ -45,6 +45,7 @@ tomlplusplus = dependency('tomlplusplus', include_type: 'system')
 libevent = dependency('libevent')
 jansson = dependency('jansson')
 libpcap = dependency('libpcap')
+zlib = dependency('zlib')
 libsystemd = dependency('libsystemd')
 cmocka = dependency('cmocka', required: get_option('tests'))
 

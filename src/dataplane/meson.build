@@ -38,7 +38,7 @@ subdir('eal')
 classify_dep = declare_dependency(
   link_with: static_library('classify', 'classify.c', c_args: short_loops, dependencies: common_dep),
 )
-dataplane_needs = [classify_dep, common_dep, privacy_dep, dpdk, jansson, libpcap, threads]
+dataplane_needs = [classify_dep, common_dep, privacy_dep, dpdk, jansson, libpcap, threads, zlib]
 
 # DPDK's headers and compiler flags stay in here: users of this get only its libraries.
 dataplane_dep = declare_dependency(

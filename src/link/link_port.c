@@ -19,6 +19,7 @@ struct link_port *link_port_open(struct dataplane *dataplane, const struct port_
 			.handle = dataplane_port_create(dataplane, opened, config->secure),
 			.name = strdup(config->name),
 			.secure = config->secure,
+			.reads_file = config->pcap_in != NULL,
 			.index = index,
 		};
 		if (port->handle && port->name)

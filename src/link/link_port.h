@@ -15,6 +15,7 @@ struct link_port {
 	struct port_handle *handle;
 	char *name;
 	bool secure;
+	bool reads_file;
 	size_t index; /**< Its place among all the ports that the daemon has opened. */
 
 	/*

@@ -95,27 +95,36 @@ static bool explain_wrong_key(const struct link *link, struct fault *words)
 {
 	const struct macsec_suite *suite = link->setup.config->secy.suite;
 	const struct failing_sa sa = find_failing_sa(link);
+	const char *or_the_capture =
+		link->setup.secure_port->reads_file
+			? ". Or the key is right, and the capture has damaged frames, or a tap's "
+			  "trailer or timestamp of N bytes after each; cut that off with: "
+			  "editcap -L -C -N IN OUT"
+			: "";
 
 	/* The key that failed has been replaced since. */
 	if (!sa.params && link->setup.config->rx_count > 0)
 		return false;
 	if (!sa.params || sa.view.failures_in_a_row == 0)
-		return say(words, "wrong key, or frames altered on the way: some have failed "
-				  "their integrity check");
+		return say(words,
+			   "wrong key, or frames altered on the way: some have failed their "
+			   "integrity check%s",
+			   or_the_capture);
 
 	/* Under the wrong upper half of its PN, a frame is not late but forged. */
 	bool may_have_restarted = suite->pn_bits == 64 && sa.view.last_pn > INT32_MAX;
 
 	return say(words,
 		   "wrong key: frames from %s with AN %u fail their integrity check; our key has "
-		   "fingerprint %s, so compare that, the cipher%s with the peer's%s",
+		   "fingerprint %s, so compare that, the cipher%s with the peer's%s%s",
 		   peer_text(link, sa.sci).text, sa.params->an,
 		   fingerprint_text(sa.params->key, suite->key_bytes).text,
 		   suite->nonce == MACSEC_NONCE_SALTED_SSCI_PN ? ", the salt and the SSCI"
 							       : " and the offset",
 		   may_have_restarted
 			   ? ". If they match, the peer restarted its PN: install new keys"
-			   : "");
+			   : "",
+		   or_the_capture);
 }
 
 static bool explain_unknown_sci(const struct link *link, struct fault *words)
