@@ -75,6 +75,13 @@ groups:
         annotations:
           summary: "Link {{ $labels.link }} drops over 1% of its {{ $labels.direction }}bound frames"
 
+      # A link that fails and returns within seconds never stays down long enough for MacsecLinkDown.
+      - alert: MacsecLinkFlapping
+        expr: increase(macsecd_link_probe_events_total{counter="continuity_losses"}[15m]) > 3
+        labels: {severity: warning}
+        annotations:
+          summary: "Link {{ $labels.link }} keeps losing its path"
+
       - alert: MacsecWorkersBusy
         expr: rate(macsecd_worker_busy_seconds_total[5m]) / macsecd_workers > 0.8
         for: 15m

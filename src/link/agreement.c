@@ -315,7 +315,7 @@ static enum rekey_result rekey(struct key_source *source, bool again, struct fau
 		return REKEY_PENDING;
 	fault_set(fault,
 		  "link %s: no new key was agreed within %d s; the request stands, and "
-		  "`macsecctl show` tells how the peers fare",
+		  "`macsecctl show` tells how far each peer has got",
 		  link_name(source->link), (int)(patience_ms / 1000));
 	return REKEY_FAILED;
 }

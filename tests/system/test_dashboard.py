@@ -30,15 +30,16 @@ def scrape(pair):
 
 
 def test_every_metric_and_label_exists(pair, authority):
-    """One link has certificates. Another has static keys, traffic and a problem."""
+    """One link has certificates and probes. Another has static keys, traffic and a problem."""
     authority.configure(pair)
+    pair.a.link["probe_ms"] = pair.b.link["probe_ms"] = 1000
     pair.namespace.veth("more-host", "more-lan")
     ports = {"clear": {"iface": "more-lan"}, "secure": {"pcap_out": "out.pcap"}}
     pair.a.links.append(link(name="static", encrypt=False, **ports))
     pair.a.daemon["metrics"] = ADDRESS
     pair.start()
     host = pair.namespace.wire("more-host")
-    wait_until(lambda: pair.a.status()["secure"])
+    wait_until(lambda: pair.a.status()["probes"]["rtt_seconds"])
     wait_until(lambda: host.send(numbered(0)) or pair.a.status(1)["pn_exhaustion_seconds"])
     text = scrape(pair)
     exported = set(re.findall(r"(?m)^# TYPE (\w+)", text))
