@@ -6,7 +6,7 @@
 
 enum {
 	CAPTURE_MAX_FRAME_BYTES = 16384,
-	CAPTURE_MAX_INSTRUCTIONS = 200, /**< Of a filter, which must fit in one request. */
+	CAPTURE_MAX_INSTRUCTIONS = 140, /**< Of a filter, which must fit in one request. */
 };
 
 enum capture_end {

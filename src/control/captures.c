@@ -23,13 +23,13 @@ enum {
 
 struct session {
 	struct site *site; /* NULL while the place is free. */
-	char link_name[CONFIG_MAX_NAME_BYTES + 1];
-	uint64_t link_serial;
-	bool secure;
 	struct requester who;
+	uint64_t link_serial;
+	char link_name[CONFIG_MAX_NAME_BYTES + 1];
+	bool secure;
 
-	struct capture *capture; /* NULL once its last record has been queued. */
 	enum capture_end end;    /* Once it is set, the workers make no more copies. */
+	struct capture *capture; /* NULL once its last record has been queued. */
 	uint64_t ended_ms;
 	uint64_t frames;
 	struct bufferevent *stream;

@@ -83,8 +83,11 @@ static bool start_forwarding(struct daemon *daemon, struct fault *fault)
 	struct site *site = &daemon->site;
 
 	site->services.dataplane = dataplane_create(daemon->first_config, fault);
-	if (!site->services.dataplane || !apply_config(site, daemon->first_config, false, fault))
+	if (!site->services.dataplane || !apply_config(site, daemon->first_config, false, fault)) {
+		/* Opening them has brought some up, and the next start may fail as this one did. */
+		guard_take_ports_down(daemon->first_config);
 		return false;
+	}
 	daemon->first_config = NULL;
 	guard_follow(site->config);
 	key_traces_wipe();

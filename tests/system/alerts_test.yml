@@ -22,6 +22,8 @@ tests:
       - {series: 'macsecd_tls_expiry_timestamp_seconds{instance="sound",certificate="crl"}', values: 900000x30}
       - {series: 'macsecd_tls_expiry_timestamp_seconds{instance="sick",certificate="peer"}', values: 900000x30}
       - {series: 'macsecd_tls_expiry_timestamp_seconds{instance="sick",certificate="crl"}', values: 9000x30}
+      - {series: 'macsecd_link_probe_events_total{instance="sound",counter="continuity_losses"}', values: 9x30}
+      - {series: 'macsecd_link_probe_events_total{instance="sick",counter="continuity_losses"}', values: 0+1x30}
       - {series: 'macsecd_workers{instance="sound"}', values: 2x30}
       - {series: 'macsecd_workers{instance="sick"}', values: 1x30}
       - {series: 'macsecd_worker_busy_seconds_total{instance="sound"}', values: 0+55x30}
@@ -30,4 +32,4 @@ tests:
       - expr: count by (instance, alertstate) (ALERTS)
         eval_time: 25m
         exp_samples:
-          - {labels: '{instance="sick",alertstate="firing"}', value: 12}
+          - {labels: '{instance="sick",alertstate="firing"}', value: 13}

@@ -163,6 +163,12 @@ def test_a_restarted_daemon_keeps_its_port_down_until_the_link_works(pair):
     await_recovery(pair)
 
 
+def test_a_start_that_fails_leaves_the_port_down(pair):
+    pair.configure(link(**FAILOVER, secure={"iface": "missing"}))
+    assert pair.a.launch().wait() == 1
+    assert is_held(pair, "a")
+
+
 def test_the_guard_follows_reloads_and_has_no_other_right(pair):
     pair.start()
     status = Path(f"/proc/{guard_of(pair.a)}/status").read_text()

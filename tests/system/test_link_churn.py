@@ -28,8 +28,9 @@ NOISE = 0x88B7
 STATIC_SCI = "02aa000000"
 CARRIERS = [
     {},
-    {"rate": "500k"},
-    {"encapsulate": True, "carrier_mtu": 576},
+    {"rate": "500k", "probe_ms": 100},
+    {"probe_ms": 10},
+    {"encapsulate": True, "carrier_mtu": 576, "probe_ms": 10},
     {"encapsulate": True, "privacy": "constant", "rate": "1M"},
 ]
 
