@@ -247,5 +247,6 @@ const char *prober_trouble(const struct link_probes *link)
 		[PATH_PEER_STOPPED] = "the peer has stopped",
 	};
 
-	return words[link->state];
+	/* Spelt out, since GCC 12 reads an atomic subscript with a plain load. */
+	return words[atomic_load(&link->state)];
 }
