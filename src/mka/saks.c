@@ -196,16 +196,21 @@ static struct uptake uptake_of(const struct participant *principal,
 	return uptake;
 }
 
-/* A server that has just joined may know only some of us. It gets a hello to meet the rest. */
+/*
+ * A server that has just joined may know only some of us, and has no reason of its own to wait for
+ * the slowest. The rest get a hello to catch up.
+ */
 static bool would_cut_off_a_member(const struct mka *mka, const struct installed_sak *installed)
 {
 	if (!mka->transmitting ||
 	    mka->now_ms - installed->installed_ms >= mka->settings.times.hello_ms)
 		return false;
-	for_each_member(peer, mka->principal)
-		if (sender_index(&installed->sak, peer->sci) < 0 &&
-		    peer_use_of(peer, &mka->transmitting->sak.ki))
+	for_each_member(peer, mka->principal) {
+		const struct mkpdu_key_use *use = peer_use_of(peer, &installed->sak.ki);
+
+		if (!(use && use->receives) && peer_use_of(peer, &mka->transmitting->sak.ki))
 			return true;
+	}
 	return false;
 }
 

@@ -71,6 +71,28 @@ TEST(too_many_that_start_at_once_on_a_bad_line_end_as_one_group)
 	}
 }
 
+/* The new server has nothing to lose, and so transmits as soon as one member has its SAK. */
+TEST(members_wait_a_hello_for_each_other_when_a_new_key_server_comes)
+{
+	for (uint64_t seed = 1; seed <= 50; seed++) {
+		struct lan *lan = lan_create(seed, 3, "gcm-aes-xpn-128");
+		struct node *one = &lan->nodes[1], *other = &lan->nodes[2];
+
+		node_start(one);
+		node_start(other);
+		lan_await(lan, 5000);
+		lan->max_delay_ms = 300;
+		node_start(&lan->nodes[0]);
+		for (const uint64_t end = lan->now_ms + MKA_HELLO_MS; lan->now_ms < end;) {
+			lan_run(lan, 10);
+			if (!node_reaches(one, other) || !node_reaches(other, one))
+				lan_fail(lan, "two members lose frames");
+		}
+		lan_await(lan, 3 * MKA_LIFE_MS);
+		lan_destroy(lan);
+	}
+}
+
 TEST(a_farewell_is_noticed_at_once_and_no_earlier_mkpdu_undoes_it)
 {
 	for (size_t leaver = 0; leaver < 2; leaver++) {
@@ -131,6 +153,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_newcomer_displaces_nobody_even_when_a_member_restarts),
 		cmocka_unit_test(too_many_that_start_at_once_on_a_bad_line_end_as_one_group),
+		cmocka_unit_test(members_wait_a_hello_for_each_other_when_a_new_key_server_comes),
 		cmocka_unit_test(a_farewell_is_noticed_at_once_and_no_earlier_mkpdu_undoes_it),
 		cmocka_unit_test(the_others_change_their_sak_at_once_when_the_key_server_leaves),
 		cmocka_unit_test(
