@@ -17,8 +17,7 @@ void guard_follow(const struct config *config);
 /** Lets the guard go without doing anything. */
 void guard_dismiss(void);
 
-/** Does the guard's work now. @return false, after logging, if it failed.
- */
+/** Does the guard's work now. @return false, after logging, if it failed. */
 bool guard_take_ports_down(const struct config *config);
 
 #endif
