@@ -80,7 +80,8 @@ def test_a_port_changes_while_a_reload_turns_a_key_round(pair, shim):
             pair.namespace.ip("link set a-wan mtu 1600")
             time.sleep(0.5)
         wait_until(lambda: pair.a.status(1)["name"] == "new")
-    assert pair.a.status(0)["usable_mtu"] == pair.a.status(1)["usable_mtu"] == 1600 - 32
+    # A reload puts off following the port until the supervisor's next round.
+    wait_until(lambda: [each["usable_mtu"] for each in pair.a.show()["links"]] == [1600 - 32] * 2)
 
 
 def with_slow_port(pair, *tables):
