@@ -8,6 +8,10 @@ project(
 )
 
 cc = meson.get_compiler('c')
+x86_64 = host_machine.cpu_family() == 'x86_64'
+assert(x86_64 or (host_machine.cpu_family() == 'aarch64' and host_machine.endian() == 'little'),
+       'macsecd runs on x86-64 and on little-endian arm64')
+
 add_project_arguments(
   '-D_GNU_SOURCE', '-DMACSECD_VERSION="@0@"'.format(meson.project_version()),
   '-Wshadow', '-Wformat=2', '-Wvla',
@@ -16,7 +20,8 @@ add_project_arguments(
 add_project_arguments('-Wmissing-prototypes', '-Wstrict-prototypes', language: 'c')
 # Debian's hardening (dpkg-buildflags with hardening=+all), whoever builds. FORTIFY needs the
 # optimiser, and hides calls from the sanitizers.
-hardening = ['-fstack-protector-strong', '-fstack-clash-protection', '-fcf-protection',
+hardening = ['-fstack-protector-strong', '-fstack-clash-protection',
+             x86_64 ? '-fcf-protection' : '-mbranch-protection=standard',
              '-Werror=format-security', '-D_GLIBCXX_ASSERTIONS']
 if get_option('optimization') not in ['0', 'plain'] and get_option('b_sanitize') == 'none'
   hardening += ['-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2']
@@ -35,11 +40,13 @@ libm = cc.find_library('m')
 libcrypto = dependency('libcrypto', version: '>= 3.0')
 libssl = dependency('libssl', version: '>= 3.0')
 libsodium = dependency('libsodium')
-# Without LINUX, its header drops the alignment that its assembly relies on.
-ipsec_mb = declare_dependency(
-  dependencies: cc.find_library('IPSec_MB', has_headers: 'intel-ipsec-mb.h'),
-  compile_args: '-DLINUX',
-)
+libgcrypt = dependency('libgcrypt', version: '>= 1.10')
+ipsec_mb = cc.find_library('IPSec_MB', has_headers: 'intel-ipsec-mb.h',
+                           required: get_option('ipsec_mb').require(x86_64))
+if ipsec_mb.found()
+  # Without LINUX, its header drops the alignment that its assembly relies on.
+  ipsec_mb = declare_dependency(dependencies: ipsec_mb, compile_args: ['-DLINUX', '-DHAVE_IPSEC_MB'])
+endif
 dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
 tomlplusplus = dependency('tomlplusplus', include_type: 'system')
 libevent = dependency('libevent')

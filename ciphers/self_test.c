@@ -32,6 +32,8 @@ static const struct {
 	{&suite_skein_512, 0xb47cceed4efb653a},
 	{&suite_hmac_sha_256, 0x579e87a9b0d2c191},
 	{&suite_hmac_sha_512, 0x1f236d673fddc496},
+	{&suite_gcm_siv_aes_256, 0xf8598c48a8dc7612},
+	{&suite_ocb_aes_128, 0xa0ccc8665176f69d},
 };
 
 /* Uniform bursts fill every lane. The mixed one has each layout, and a counter past 255 blocks. */

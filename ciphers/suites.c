@@ -9,7 +9,7 @@ static const struct macsec_suite *const suites[] = {
 	&suite_aegis_256,       &suite_ascon_aead128,     &suite_siphash_2_4,
 	&suite_blake2b,         &suite_blake2s,           &suite_skein_512,
 	&suite_hmac_sha_256,    &suite_hmac_sha_512,      &suite_morus_640,
-	&suite_morus_1280,
+	&suite_morus_1280,      &suite_gcm_siv_aes_256,   &suite_ocb_aes_128,
 };
 
 const struct macsec_suite *macsec_suite_at(size_t index)

@@ -5,11 +5,13 @@ foreach area : ['ciphers', 'secy', 'privacy', 'config', 'journal', 'mka', 'eap',
   subdir('unit' / area)
 endforeach
 
+tap = find_program('unit/tap')
 foreach unit : unit_tests
   program = executable('test_' + unit['name'], unit['sources'],
+                       c_args: meson.is_cross_build() ? ['-DEMULATED=1'] : [],
                        dependencies: [cmocka, unit['dependencies']])
-  test(unit['name'], find_program('unit/tap'), args: program, protocol: 'tap',
-       workdir: meson.project_source_root(), timeout: 600)
+  test(unit['name'], tap, args: program, protocol: 'tap', workdir: meson.project_source_root(),
+       timeout: 600)
 endforeach
 
 # Faults that system tests preload into the daemon.

@@ -13,10 +13,11 @@
 #ifdef __VAES__
 #include "ciphers/aegis/vaes.h"
 #else
-#include "ciphers/aegis/aesni.h"
+#include "ciphers/aegis/pieces.h"
 #endif
 
 #include "ciphers/aegis/kernels.h"
+#include "ciphers/aes/build.h"
 
 enum {
 	INPUT_SPACING = ROWS / BLOCK_VECTORS,

@@ -1,6 +1,32 @@
 #include "ciphers/aegis/kernels.h"
 #include "ciphers/suites.h"
 
+/* clang-format off */
+static const struct macsec_kernel *const kernels_128l[] = {
+	ON_X86_64(&aegis_128l_vaes_avx2, &aegis_128l_aesni_avx, &aegis_128l_aesni_sse)
+	ON_ARM64(&aegis_128l_armv8)
+	NULL,
+};
+
+static const struct macsec_kernel *const kernels_128x2[] = {
+	ON_X86_64(&aegis_128x2_vaes_avx2, &aegis_128x2_aesni_avx, &aegis_128x2_aesni_sse)
+	ON_ARM64(&aegis_128x2_armv8)
+	NULL,
+};
+
+static const struct macsec_kernel *const kernels_128[] = {
+	ON_X86_64(&aegis_128_vaes_avx2, &aegis_128_aesni_avx, &aegis_128_aesni_sse)
+	ON_ARM64(&aegis_128_armv8)
+	NULL,
+};
+
+static const struct macsec_kernel *const kernels_256[] = {
+	ON_X86_64(&aegis_256_vaes_avx2, &aegis_256_aesni_avx, &aegis_256_aesni_sse)
+	ON_ARM64(&aegis_256_armv8)
+	NULL,
+};
+/* clang-format on */
+
 const struct macsec_suite suite_aegis_128l = {
 	.name = "aegis-128l",
 	.id = SUITE_LOCAL_ID(3),
@@ -9,9 +35,7 @@ const struct macsec_suite suite_aegis_128l = {
 	.nonce = MACSEC_NONCE_SCI_PN64,
 	.standing = MACSEC_STANDING_EXTENDED,
 	.allows_offset = true,
-	.kernels =
-		(const struct macsec_kernel *const[]){&aegis_128l_vaes_avx2, &aegis_128l_aesni_avx,
-						      &aegis_128l_aesni_sse, NULL},
+	.kernels = kernels_128l,
 };
 
 const struct macsec_suite suite_aegis_128x2 = {
@@ -22,9 +46,7 @@ const struct macsec_suite suite_aegis_128x2 = {
 	.nonce = MACSEC_NONCE_SCI_PN64,
 	.standing = MACSEC_STANDING_EXTENDED,
 	.allows_offset = true,
-	.kernels = (const struct macsec_kernel *const[]){&aegis_128x2_vaes_avx2,
-							 &aegis_128x2_aesni_avx,
-							 &aegis_128x2_aesni_sse, NULL},
+	.kernels = kernels_128x2,
 };
 
 const struct macsec_suite suite_aegis_128 = {
@@ -35,8 +57,7 @@ const struct macsec_suite suite_aegis_128 = {
 	.nonce = MACSEC_NONCE_SCI_PN64,
 	.standing = MACSEC_STANDING_EXTENDED,
 	.allows_offset = true,
-	.kernels = (const struct macsec_kernel *const[]){&aegis_128_vaes_avx2, &aegis_128_aesni_avx,
-							 &aegis_128_aesni_sse, NULL},
+	.kernels = kernels_128,
 };
 
 const struct macsec_suite suite_aegis_256 = {
@@ -47,6 +68,5 @@ const struct macsec_suite suite_aegis_256 = {
 	.nonce = MACSEC_NONCE_SCI_PN64,
 	.standing = MACSEC_STANDING_EXTENDED,
 	.allows_offset = true,
-	.kernels = (const struct macsec_kernel *const[]){&aegis_256_vaes_avx2, &aegis_256_aesni_avx,
-							 &aegis_256_aesni_sse, NULL},
+	.kernels = kernels_256,
 };

@@ -1,4 +1,4 @@
-/* AEGIS's vector operations with VAES: both pieces in one 256-bit register. See aesni.h. */
+/* AEGIS's vector operations with VAES: both pieces in one 256-bit register. See pieces.h. */
 #ifndef MACSEC_CIPHERS_AEGIS_VAES_H
 #define MACSEC_CIPHERS_AEGIS_VAES_H
 
@@ -6,11 +6,6 @@
 
 #include "ciphers/kernel.h"
 #include "ciphers/unrolled.h"
-
-#define KERNEL_OF(suite) suite##_vaes_avx2
-#define KERNEL_NAME "vaes-avx2"
-/* Real CPUs with VAES have VPCLMULQDQ too. QEMU 7.2 lacks it, and gets VAES wrong. */
-#define KERNEL_NEEDS (CPU_AESNI | CPU_AVX2 | CPU_VAES | CPU_VPCLMUL)
 
 _Static_assert(PIECES == 2, "a register holds two pieces");
 

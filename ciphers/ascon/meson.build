@@ -1,2 +1,2 @@
 cipher_sources += files('portable.c', 'suite.c')
-vector_kernels += {'name': 'ascon_avx2', 'sources': files('avx2.c'), 'flags': ['-mavx2']}
+x86_64_kernels += {'name': 'ascon_avx2', 'sources': files('avx2.c'), 'flags': ['-mavx2']}

@@ -12,6 +12,14 @@ bool ascon_expand(void *state, const struct kernel_secret *secret)
 	return true;
 }
 
+/* clang-format off */
+static const struct macsec_kernel *const kernels[] = {
+	ON_X86_64(&ascon_avx2)
+	&ascon_portable,
+	NULL,
+};
+/* clang-format on */
+
 const struct macsec_suite suite_ascon_aead128 = {
 	.name = "ascon-aead128",
 	.id = SUITE_LOCAL_ID(7),
@@ -21,5 +29,5 @@ const struct macsec_suite suite_ascon_aead128 = {
 	.standing = MACSEC_STANDING_EXTENDED,
 	.allows_offset = true,
 	.key_limit_log2 = 54, /* NIST SP 800-232 */
-	.kernels = (const struct macsec_kernel *const[]){&ascon_avx2, &ascon_portable, NULL},
+	.kernels = kernels,
 };

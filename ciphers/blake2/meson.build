@@ -1,2 +1,2 @@
 cipher_sources += files('blake2b_libsodium.c', 'blake2s_portable.c', 'suite.c')
-vector_kernels += {'name': 'blake2s_avx2', 'sources': files('blake2s_avx2.c'), 'flags': ['-mavx2']}
+x86_64_kernels += {'name': 'blake2s_avx2', 'sources': files('blake2s_avx2.c'), 'flags': ['-mavx2']}

@@ -1,6 +1,14 @@
 #include "ciphers/blake2/kernels.h"
 #include "ciphers/suites.h"
 
+/* clang-format off */
+static const struct macsec_kernel *const kernels_blake2s[] = {
+	ON_X86_64(&blake2s_avx2)
+	&blake2s_portable,
+	NULL,
+};
+/* clang-format on */
+
 const struct macsec_suite suite_blake2b = {
 	.name = "blake2b",
 	.id = SUITE_LOCAL_ID(9),
@@ -18,5 +26,5 @@ const struct macsec_suite suite_blake2s = {
 	.pn_bits = 64,
 	.nonce = MACSEC_NONCE_SCI_PN64,
 	.standing = MACSEC_STANDING_INTEGRITY_ONLY,
-	.kernels = (const struct macsec_kernel *const[]){&blake2s_avx2, &blake2s_portable, NULL},
+	.kernels = kernels_blake2s,
 };

@@ -80,6 +80,7 @@ STEP void load_block_halves(const uint8_t *data, wide *low, wide *high)
 
 #include "ciphers/chacha/burst.h"
 
+#ifdef HAVE_IPSEC_MB
 /*
  * Our Poly1305 is scalar, and sets the pace on long frames. ipsec-mb's is in vectors, but each of
  * its calls has a high fixed cost. The two figures are about where they break even on an Ice Lake
@@ -110,10 +111,14 @@ static uint32_t open_by_faster(const void *state, struct macsec_frame *const fra
 
 	return open(state, frames, count, scratch);
 }
+#else
+#define seal_by_faster seal_burst
+#define open_by_faster open_burst
+#endif
 
 const struct macsec_kernel chacha_avx512 = {
 	.name = "avx512",
-	.needs = CPU_AVX512 | CPU_BMI2 | CPU_AESNI | CPU_PCLMUL, /* The last two for ipsec-mb. */
+	.needs = CPU_AVX512 | CPU_BMI2 | CPU_AES | CPU_PCLMUL, /* The last two for ipsec-mb. */
 	.state_bytes = sizeof(struct chacha_key),
 	.expand = chacha_expand,
 	.seal = seal_by_faster,

@@ -59,7 +59,7 @@ static uint32_t open_burst(const void *state, struct macsec_frame *const frames[
 
 const struct macsec_kernel chacha_ipsec_mb = {
 	.name = "ipsec-mb",
-	.needs = CPU_AESNI | CPU_PCLMUL,
+	.needs = CPU_AES | CPU_PCLMUL,
 	.from_library = true,
 	.state_bytes = sizeof(struct chacha_key),
 	.expand = chacha_expand,

@@ -1,11 +1,11 @@
 /* AES-GCM on 128-bit vectors, with the three-operand instructions of AVX. */
-#define GCM_VECTOR_BITS 128
+#define VECTOR_BITS 128
 #include "ciphers/gcm/burst.h"
 #include "ciphers/gcm/expand.h"
 
 const struct macsec_kernel gcm_aesni_avx = {
 	.name = "aesni-avx",
-	.needs = CPU_AVX | CPU_AESNI | CPU_PCLMUL,
+	.needs = CPU_AVX | CPU_AES | CPU_PCLMUL,
 	.state_bytes = sizeof(struct gcm_state),
 	.hot_offset = offsetof(struct gcm_state, powers[POWERS - 6]),
 	.expand = expand,

@@ -2,24 +2,17 @@
  * GHASH as a sum of products: the block that is d from the end contributes block * H^d.
  *
  * With the powers in a table, no product waits for another and a sum is reduced only at its end.
- * Blocks are byte-reversed, which turns GCM's field into POLYVAL's (RFC 8452, appendix A), where
- * a product is a * b * x^-128 modulo x^128 + x^127 + x^126 + x^121 + 1.
+ * Blocks are byte-reversed, which turns GCM's field into POLYVAL's (RFC 8452, appendix A).
  */
 #ifndef MACSEC_CIPHERS_GCM_GHASH_H
 #define MACSEC_CIPHERS_GCM_GHASH_H
 
+#include "ciphers/aes/field.h"
 #include "ciphers/gcm/keystream.h"
 
 enum {
-	LOW_HALVES = 0x00,
-	HIGH_HALVES = 0x11,
 	/* A message longer than the table goes round it in laps of this many blocks. */
 	LAP_BLOCKS = POWERS - SHORT_VECTORS * LANES,
-};
-
-/** Unreduced products in Karatsuba's form: of the low halves, the folded halves and the high. */
-struct sum {
-	vector low, folded, high;
 };
 
 struct ghash {
@@ -38,41 +31,6 @@ STEP __m128i reversed_byte_order(void)
 STEP vector reverse_bytes(vector value)
 {
 	return vector_shuffle_bytes(value, vector_broadcast(reversed_byte_order()));
-}
-
-STEP vector swap_halves(vector value)
-{
-	return vector_shuffle_words(value, _MM_SHUFFLE(1, 0, 3, 2));
-}
-
-STEP vector fold_halves(vector value)
-{
-	return value ^ swap_halves(value);
-}
-
-/** Folds two vectors in three instructions: @p first into the low halves, @p second the high. */
-STEP vector fold_pair(vector first, vector second)
-{
-	return vector_low_halves(first, second) ^ vector_high_halves(first, second);
-}
-
-STEP struct sum product(vector value, vector factor, vector folded_factor)
-{
-	return (struct sum){
-		.low = vector_multiply(value, factor, LOW_HALVES),
-		.folded = vector_multiply(fold_halves(value), folded_factor, LOW_HALVES),
-		.high = vector_multiply(value, factor, HIGH_HALVES),
-	};
-}
-
-/** Montgomery reduction: twice, a multiple of the modulus cancels the lowest 64 bits. */
-STEP vector reduce(struct sum sum)
-{
-	const vector modulus = vector_broadcast(_mm_set_epi64x(0, (int64_t)0xc200000000000000));
-	vector middle = sum.folded ^ sum.low ^ sum.high;
-
-	middle ^= swap_halves(sum.low) ^ vector_multiply(sum.low, modulus, LOW_HALVES);
-	return sum.high ^ swap_halves(middle) ^ vector_multiply(middle, modulus, LOW_HALVES);
 }
 
 /** The last block of every message, already reversed. */

@@ -93,7 +93,7 @@ static uint32_t open_burst(const void *opaque, struct macsec_frame *const frames
 
 const struct macsec_kernel gcm_ipsec_mb = {
 	.name = "ipsec-mb",
-	.needs = CPU_SSE41 | CPU_AESNI | CPU_PCLMUL,
+	.needs = CPU_SSE41 | CPU_AES | CPU_PCLMUL,
 	.from_library = true,
 	.state_bytes = sizeof(struct state),
 	.expand = expand,

@@ -1,4 +1,4 @@
-/* AES-GCM from OpenSSL, for CPUs without AES-NI. */
+/* AES-GCM from OpenSSL, for arm64 and for CPUs without AES-NI. */
 #include "ciphers/gcm/gcm.h"
 #include "ciphers/openssl_aead.h"
 

@@ -83,7 +83,7 @@ STEP struct ghash hash_from_head(vector head, size_t body_blocks, struct span sp
 STEP __m128i tag_addend(const struct keystream *stream, struct span body, struct short_shape shape)
 {
 	const __m128i mask = vector_first_lane(stream->vectors[0]);
-#if GCM_VECTOR_BITS == 128
+#if VECTOR_BITS == 128
 	const size_t bytes = body.bytes - BLOCK_BYTES;
 	const bool has_sci = shape.aad_bytes == AAD_BYTES_WITH_SCI;
 

@@ -2,12 +2,10 @@
 #ifndef MACSEC_CIPHERS_GCM_STATE_H
 #define MACSEC_CIPHERS_GCM_STATE_H
 
+#include "ciphers/aes/rounds.h"
 #include "ciphers/gcm/vector.h"
 
 enum {
-	AES_128_ROUNDS = 10,
-	AES_256_ROUNDS = 14,
-
 	/* The associated data of an encrypted frame: addresses, SecTAG and perhaps an SCI. */
 	AAD_BYTES_WITHOUT_SCI = 20,
 	AAD_BYTES_WITH_SCI = 28,
@@ -29,7 +27,7 @@ struct gcm_state {
 	 */
 	__m128i folded_powers[POWERS + LANES - 1];
 
-#if GCM_VECTOR_BITS == 128
+#if VECTOR_BITS == 128
 	/**
 	 * The length block's share of a short frame's tag, where no lane is idle to compute it. It
 	 * is linear, so it splits into a term for SCI and whole blocks, and one for the odd bytes.

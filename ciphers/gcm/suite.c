@@ -1,10 +1,14 @@
 #include "ciphers/gcm/gcm.h"
 #include "ciphers/suites.h"
 
+/* clang-format off */
 static const struct macsec_kernel *const kernels[] = {
-	&gcm_vaes_avx512, &gcm_vaes_avx2, &gcm_aesni_avx, &gcm_aesni_sse,
-	&gcm_ipsec_mb,    &gcm_openssl,   NULL,
+	ON_X86_64(&gcm_vaes_avx512, &gcm_vaes_avx2, &gcm_aesni_avx, &gcm_aesni_sse)
+	WITH_IPSEC_MB(&gcm_ipsec_mb)
+	&gcm_openssl,
+	NULL,
 };
+/* clang-format on */
 
 const struct macsec_suite suite_gcm_aes_128 = {
 	.name = "gcm-aes-128",

@@ -1,11 +1,11 @@
 /* AES-GCM on 256-bit vectors. */
-#define GCM_VECTOR_BITS 256
+#define VECTOR_BITS 256
 #include "ciphers/gcm/burst.h"
 #include "ciphers/gcm/expand.h"
 
 const struct macsec_kernel gcm_vaes_avx2 = {
 	.name = "vaes-avx2",
-	.needs = CPU_AVX2 | CPU_BMI2 | CPU_AESNI | CPU_PCLMUL | CPU_VAES | CPU_VPCLMUL,
+	.needs = CPU_AVX2 | CPU_BMI2 | CPU_AES | CPU_PCLMUL | CPU_VAES | CPU_VPCLMUL,
 	.state_bytes = sizeof(struct gcm_state),
 	.hot_offset = offsetof(struct gcm_state, powers[POWERS - 6]),
 	.expand = expand,

@@ -1,24 +1,15 @@
-/* The vectors that a kernel chose, and what is built on any width. */
+/* How AES-GCM cuts a frame into vectors. */
 #ifndef MACSEC_CIPHERS_GCM_VECTOR_H
 #define MACSEC_CIPHERS_GCM_VECTOR_H
 
+#include "ciphers/aes/vector.h"
 #include "ciphers/gcm/gcm.h"
-#include "ciphers/words.h"
 
 enum {
-	BLOCK_BYTES = 16
-};
-
-#if GCM_VECTOR_BITS == 512
-#include "ciphers/gcm/vector_512.h"
-#elif GCM_VECTOR_BITS == 256
-#include "ciphers/gcm/vector_256.h"
-#else
-#include "ciphers/gcm/vector_128.h"
-#endif
-
-enum {
-	VECTOR_BYTES = LANES * BLOCK_BYTES,
+	GROUP_VECTORS = 6, /**< As many as run through AES abreast. */
+	/** As many as may, if that is all of a frame. */
+	SHORT_VECTORS = LANES == 4 ? 12 : LANES == 2 ? 8 : 7,
+	POWERS = 98, /**< Of the hash key: enough for 1518 bytes, in a state under 4 KB. */
 	GROUP_BLOCKS = GROUP_VECTORS * LANES,
 	GROUP_BYTES = GROUP_VECTORS * VECTOR_BYTES,
 };
@@ -38,16 +29,6 @@ STEP vector vector_in_register(vector value)
 {
 	__asm__ volatile("" : "+v"(value));
 	return value;
-}
-
-STEP size_t blocks_in(size_t bytes)
-{
-	return (bytes + BLOCK_BYTES - 1) / BLOCK_BYTES;
-}
-
-STEP size_t vectors_in(size_t bytes)
-{
-	return (bytes + VECTOR_BYTES - 1) / VECTOR_BYTES;
 }
 
 /**

@@ -88,7 +88,7 @@ MAC_SEAL_AND_OPEN(sha_256)
 
 const struct macsec_kernel hmac_sha_256_ipsec_mb = {
 	.name = "ipsec-mb",
-	.needs = CPU_AESNI | CPU_PCLMUL,
+	.needs = CPU_AES | CPU_PCLMUL,
 	.from_library = true,
 	.state_bytes = sizeof(struct hmac_key),
 	.expand = hmac_sha_256_expand,
@@ -109,7 +109,7 @@ MAC_SEAL_AND_OPEN(sha_512)
 
 const struct macsec_kernel hmac_sha_512_ipsec_mb = {
 	.name = "ipsec-mb",
-	.needs = CPU_AESNI | CPU_PCLMUL,
+	.needs = CPU_AES | CPU_PCLMUL,
 	.from_library = true,
 	.state_bytes = sizeof(struct hmac_key),
 	.expand = hmac_sha_512_expand,

@@ -1,1 +1,2 @@
-cipher_sources += files('ipsec_mb.c', 'openssl.c', 'suite.c')
+cipher_sources += files('openssl.c', 'suite.c')
+ipsec_mb_sources += files('ipsec_mb.c')

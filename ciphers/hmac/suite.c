@@ -1,6 +1,20 @@
 #include "ciphers/hmac/kernels.h"
 #include "ciphers/suites.h"
 
+/* clang-format off */
+static const struct macsec_kernel *const kernels_sha_256[] = {
+	WITH_IPSEC_MB(&hmac_sha_256_ipsec_mb)
+	&hmac_sha_256_openssl,
+	NULL,
+};
+
+static const struct macsec_kernel *const kernels_sha_512[] = {
+	WITH_IPSEC_MB(&hmac_sha_512_ipsec_mb)
+	&hmac_sha_512_openssl,
+	NULL,
+};
+/* clang-format on */
+
 const struct macsec_suite suite_hmac_sha_256 = {
 	.name = "hmac-sha-256",
 	.id = SUITE_LOCAL_ID(12),
@@ -8,8 +22,7 @@ const struct macsec_suite suite_hmac_sha_256 = {
 	.pn_bits = 64,
 	.nonce = MACSEC_NONCE_SCI_PN64,
 	.standing = MACSEC_STANDING_INTEGRITY_ONLY,
-	.kernels = (const struct macsec_kernel *const[]){&hmac_sha_256_ipsec_mb,
-							 &hmac_sha_256_openssl, NULL},
+	.kernels = kernels_sha_256,
 };
 
 const struct macsec_suite suite_hmac_sha_512 = {
@@ -19,6 +32,5 @@ const struct macsec_suite suite_hmac_sha_512 = {
 	.pn_bits = 64,
 	.nonce = MACSEC_NONCE_SCI_PN64,
 	.standing = MACSEC_STANDING_INTEGRITY_ONLY,
-	.kernels = (const struct macsec_kernel *const[]){&hmac_sha_512_ipsec_mb,
-							 &hmac_sha_512_openssl, NULL},
+	.kernels = kernels_sha_512,
 };

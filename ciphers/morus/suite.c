@@ -1,6 +1,20 @@
 #include "ciphers/morus/kernels.h"
 #include "ciphers/suites.h"
 
+/* clang-format off */
+static const struct macsec_kernel *const kernels_640[] = {
+	ON_X86_64(&morus_640_sse2)
+	&morus_640_portable,
+	NULL,
+};
+
+static const struct macsec_kernel *const kernels_1280[] = {
+	ON_X86_64(&morus_1280_avx2)
+	&morus_1280_portable,
+	NULL,
+};
+/* clang-format on */
+
 const struct macsec_suite suite_morus_640 = {
 	.name = "morus-640",
 	.id = SUITE_LOCAL_ID(14),
@@ -9,8 +23,7 @@ const struct macsec_suite suite_morus_640 = {
 	.nonce = MACSEC_NONCE_SCI_PN64,
 	.standing = MACSEC_STANDING_RESEARCH,
 	.allows_offset = true,
-	.kernels =
-		(const struct macsec_kernel *const[]){&morus_640_sse2, &morus_640_portable, NULL},
+	.kernels = kernels_640,
 };
 
 const struct macsec_suite suite_morus_1280 = {
@@ -21,6 +34,5 @@ const struct macsec_suite suite_morus_1280 = {
 	.nonce = MACSEC_NONCE_SCI_PN64,
 	.standing = MACSEC_STANDING_RESEARCH,
 	.allows_offset = true,
-	.kernels =
-		(const struct macsec_kernel *const[]){&morus_1280_avx2, &morus_1280_portable, NULL},
+	.kernels = kernels_1280,
 };

@@ -3,8 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include <emmintrin.h>
-
+#include "ciphers/cpu.h"
 #include "src/secy/batch.h"
 #include "src/secy/sectag.h"
 
@@ -214,8 +213,8 @@ const uint8_t *workbench_restore(struct workbench *bench, const uint8_t *copy)
 static void flush(const void *start, size_t bytes)
 {
 	for (size_t at = 0; at < bytes; at += LINE_BYTES)
-		_mm_clflush((const uint8_t *)start + at);
-	_mm_clflush((const uint8_t *)start + bytes - 1);
+		cpu_flush_line((const uint8_t *)start + at);
+	cpu_flush_line((const uint8_t *)start + bytes - 1);
 }
 
 void candidate_chill(const struct candidate *candidate, const struct workbench *bench)

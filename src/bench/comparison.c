@@ -199,12 +199,12 @@ static bool time_burst(struct workbench *bench, const struct candidate *candidat
 {
 	if (bench->cell->options->cold)
 		candidate_chill(candidate, bench);
-	_mm_mfence();
+	cpu_finish_stores();
 
-	const uint64_t start = ticks_fenced();
+	const uint64_t start = cpu_ticks();
 	const unsigned int failed = candidate_run(candidate, bench, op == OP_OPEN);
 
-	*ns += timing_ns_between(start, ticks_fenced());
+	*ns += timing_ns_between(start, cpu_ticks());
 	return failed == 0;
 }
 

@@ -16,7 +16,7 @@ static void add_row(struct report *report, const struct cell *cell, struct compa
 		row, json_pack("{si sb si si sb sb}", "burst", cell->options->burst, "cold",
 			       cell->options->cold, "state_bytes", (int)key_bytes, "locked_bytes",
 			       (int)secret_footprint(key_bytes), "from_library",
-			       kernel->from_library, "needs_aes_ni", kernel->needs & CPU_AESNI));
+			       kernel->from_library, "needs_aes_ni", kernel->needs & CPU_AES));
 	report_add(report, row);
 }
 

@@ -17,6 +17,8 @@ enum algorithm {
 	NO_ALGORITHM,
 	AES_128_GCM,
 	AES_256_GCM,
+	AES_256_GCM_SIV,
+	AES_128_OCB,
 	CHACHA20_POLY1305,
 	XSALSA20_POLY1305,
 	AEGIS_128L,
@@ -71,6 +73,7 @@ void rivals_add(struct rivals *rivals, const char *library, const char *variant,
 void rivals_add_ipsec_mb(struct rivals *rivals, enum algorithm algorithm, bool encrypt);
 void rivals_add_ipsec_mb_by_name(struct rivals *rivals, enum algorithm algorithm, void *library,
 				 bool encrypt);
+void rivals_add_gcrypt(struct rivals *rivals, enum algorithm algorithm);
 void rivals_add_openssl(struct rivals *rivals, enum algorithm algorithm);
 void rivals_add_sodium(struct rivals *rivals, enum algorithm algorithm, void *library,
 		       bool encrypt);

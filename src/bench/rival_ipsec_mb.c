@@ -226,7 +226,7 @@ static void add_calls(struct rivals *rivals, const char *library, struct rival r
 
 void rivals_add_ipsec_mb(struct rivals *rivals, enum algorithm algorithm, bool encrypt)
 {
-	const unsigned int needs = CPU_AESNI | CPU_PCLMUL;
+	const unsigned int needs = CPU_AES | CPU_PCLMUL;
 	static IMB_MGR *best, *sse; /* SSE is sometimes the faster on short frames. */
 	struct rival rival = {.algorithm = algorithm};
 
@@ -293,7 +293,7 @@ void rivals_add_ipsec_mb_by_name(struct rivals *rivals, enum algorithm algorithm
 		return;
 	snprintf(name, sizeof(name), "ipsec-mb-%s", rival.version);
 	for (size_t i = 0; i < ARRAY_SIZE(sets); i++) {
-		const unsigned int needs = sets[i].needs | CPU_AESNI | CPU_PCLMUL;
+		const unsigned int needs = sets[i].needs | CPU_AES | CPU_PCLMUL;
 
 		if ((cpu_features() & needs) != needs)
 			continue;

@@ -1,4 +1,4 @@
-/* OpenSSL's EVP calls, with a keyed context for each SA. The state is a pointer to that. */
+/* OpenSSL's EVP calls, with contexts that are keyed once for each SA. */
 #include <string.h>
 
 #include <openssl/core_names.h>
@@ -12,6 +12,7 @@ static const struct {
 } names[] = {
 	[AES_128_GCM] = {.cipher = "aes-128-gcm"},
 	[AES_256_GCM] = {.cipher = "aes-256-gcm"},
+	[AES_128_OCB] = {.cipher = "aes-128-ocb"},
 	[CHACHA20_POLY1305] = {.cipher = "chacha20-poly1305"},
 	[SIPHASH] = {.mac = "siphash"},
 	[BLAKE2B] = {.mac = "blake2bmac"},
@@ -20,33 +21,44 @@ static const struct {
 	[HMAC_SHA_512] = {.mac = "hmac", .digest = "sha512"},
 };
 
-static bool expand_cipher(const struct rival *rival, void *state, const uint8_t *key)
+/* OpenSSL's OCB takes its direction with the key, and ignores a later change. */
+struct cipher_state {
+	EVP_CIPHER_CTX *seal, *open;
+};
+
+static bool expand_cipher(const struct rival *rival, void *opaque, const uint8_t *key)
 {
 	const EVP_CIPHER *cipher = EVP_get_cipherbyname(names[rival->algorithm].cipher);
-	EVP_CIPHER_CTX **context = state;
+	struct cipher_state *state = opaque;
 
-	*context = EVP_CIPHER_CTX_new();
-	return *context && EVP_EncryptInit_ex(*context, cipher, NULL, key, NULL);
+	state->seal = EVP_CIPHER_CTX_new();
+	state->open = EVP_CIPHER_CTX_new();
+	return state->seal && EVP_EncryptInit_ex(state->seal, cipher, NULL, key, NULL) &&
+	       state->open && EVP_DecryptInit_ex(state->open, cipher, NULL, key, NULL);
 }
 
-static void release_cipher(void *state)
+static void release_cipher(void *opaque)
 {
-	EVP_CIPHER_CTX_free(*(EVP_CIPHER_CTX **)state);
+	struct cipher_state *state = opaque;
+
+	EVP_CIPHER_CTX_free(state->seal);
+	EVP_CIPHER_CTX_free(state->open);
 }
 
 static bool crypt_one(const struct message *message, bool open)
 {
-	EVP_CIPHER_CTX *context = *(EVP_CIPHER_CTX **)message->state;
+	const struct cipher_state *state = message->state;
+	EVP_CIPHER_CTX *context = open ? state->open : state->seal;
 	uint8_t *text = message->text, *icv = message->icv;
-	int length;
+	int length, written = 0; /* OCB keeps a partial block back until the end. */
 
 	return EVP_CipherInit_ex(context, NULL, NULL, NULL, message->nonce, !open) &&
 	       EVP_CipherUpdate(context, NULL, &length, message->aad, (int)message->aad_bytes) &&
 	       (!message->text_bytes ||
-		EVP_CipherUpdate(context, text, &length, text, (int)message->text_bytes)) &&
+		EVP_CipherUpdate(context, text, &written, text, (int)message->text_bytes)) &&
 	       (!open ||
 		EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_SET_TAG, MACSEC_ICV_BYTES, icv) > 0) &&
-	       EVP_CipherFinal_ex(context, icv, &length) &&
+	       EVP_CipherFinal_ex(context, text + written, &length) &&
 	       (open ||
 		EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_GET_TAG, MACSEC_ICV_BYTES, icv) > 0);
 }
@@ -115,7 +127,8 @@ void rivals_add_openssl(struct rivals *rivals, enum algorithm algorithm)
 		return;
 	rival.expand = names[algorithm].mac ? expand_mac : expand_cipher;
 	rival.release = names[algorithm].mac ? release_mac : release_cipher;
-	rival.state_bytes = sizeof(struct mac_state);
+	rival.state_bytes =
+		names[algorithm].mac ? sizeof(struct mac_state) : sizeof(struct cipher_state);
 	rival.version = OpenSSL_version(OPENSSL_VERSION_STRING);
 	rivals_add(rivals, "openssl", rival.version, rival);
 }

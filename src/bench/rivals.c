@@ -16,6 +16,8 @@ static const struct {
 	{&suite_gcm_aes_256, AES_256_GCM},
 	{&suite_gcm_aes_xpn_128, AES_128_GCM},
 	{&suite_gcm_aes_xpn_256, AES_256_GCM},
+	{&suite_gcm_siv_aes_256, AES_256_GCM_SIV},
+	{&suite_ocb_aes_128, AES_128_OCB},
 	{&suite_chacha20_poly1305, CHACHA20_POLY1305},
 	{&suite_xsalsa20_poly1305, XSALSA20_POLY1305},
 	{&suite_aegis_128l, AEGIS_128L},
@@ -52,6 +54,9 @@ static bool load_sodium(const char *path, struct fault *fault)
 
 static bool load_ipsec_mb(const char *path, struct fault *fault)
 {
+#ifndef HAVE_IPSEC_MB
+	return fault_set(fault, "--ipsec-mb: this program was built without intel-ipsec-mb");
+#endif
 	return (other_ipsec_mb = load("--ipsec-mb", path, fault)) &&
 	       (dlsym(other_ipsec_mb, "imb_get_version_str") ||
 		fault_set(fault, "--ipsec-mb: %s is not intel-ipsec-mb", path));
@@ -80,10 +85,13 @@ void rivals_find(struct rivals *rivals, const struct macsec_suite *suite, bool e
 	for (size_t i = 0; i < ARRAY_SIZE(algorithms); i++) {
 		if (algorithms[i].suite != suite)
 			continue;
+#ifdef HAVE_IPSEC_MB
 		rivals_add_ipsec_mb(rivals, algorithms[i].algorithm, encrypt);
 		if (other_ipsec_mb)
 			rivals_add_ipsec_mb_by_name(rivals, algorithms[i].algorithm, other_ipsec_mb,
 						    encrypt);
+#endif
+		rivals_add_gcrypt(rivals, algorithms[i].algorithm);
 		rivals_add_openssl(rivals, algorithms[i].algorithm);
 		rivals_add_sodium(rivals, algorithms[i].algorithm, RTLD_DEFAULT, encrypt);
 		if (other_sodium)

@@ -16,7 +16,7 @@ static void read_both_clocks(uint64_t *ticks, uint64_t *ns)
 
 	*ticks = *ns = 0;
 	for (int i = 0; i < 16; i++) {
-		uint64_t before = ticks_fenced(), now = clock_ns(), after = ticks_fenced();
+		uint64_t before = cpu_ticks(), now = clock_ns(), after = cpu_ticks();
 
 		if (after - before < narrowest) {
 			narrowest = after - before;
@@ -37,9 +37,9 @@ void timing_calibrate(void)
 		uint64_t total = 0;
 
 		for (int j = 0; j < repeats; j++) {
-			uint64_t start = ticks_fenced();
+			uint64_t start = cpu_ticks();
 
-			total += ticks_fenced() - start;
+			total += cpu_ticks() - start;
 		}
 		costs[i] = (double)total / repeats;
 	}
@@ -58,15 +58,13 @@ double timing_ns_per_tick(void)
 	return ns_per_tick;
 }
 
-/* Each add needs the one before, so takes exactly one cycle. */
 double timing_ns_per_cycle(void)
 {
 	const int hundreds = 200;
-	uint64_t chain = 1, start = ticks_fenced();
+	const uint64_t start = cpu_ticks();
 
-	for (int i = 0; i < hundreds; i++)
-		__asm__ volatile(".rept 100; add %0, %0; .endr" : "+r"(chain));
-	return timing_ns_between(start, ticks_fenced()) / (100.0 * hundreds);
+	cpu_spend_cycles(hundreds);
+	return timing_ns_between(start, cpu_ticks()) / (100.0 * hundreds);
 }
 
 static int compare(const void *left, const void *right)

@@ -5,32 +5,22 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include <emmintrin.h>
+#include "ciphers/cpu.h"
 
 enum {
 	MIN_ROUNDS = 3,
 	MAX_ROUNDS = 400, /**< The most samples that the last two functions take. */
 };
 
-/** The time-stamp counter, once all earlier instructions are done and before any later start. */
-static inline uint64_t ticks_fenced(void)
-{
-	_mm_lfence();
-	uint64_t now = __builtin_ia32_rdtsc();
-
-	_mm_lfence();
-	return now;
-}
-
 /** Call it once, before the rest. */
 void timing_calibrate(void);
 
-/** The time between two calls of ticks_fenced(), less their own cost. */
+/** The time between two calls of cpu_ticks(), less their own cost. */
 double timing_ns_between(uint64_t start, uint64_t end);
 
 double timing_ns_per_tick(void);
 
-/** One sample of the core's present cycle time, which is not that of the time-stamp counter. */
+/** One sample of the core's present cycle time, which is not that of cpu_ticks(). */
 double timing_ns_per_cycle(void);
 
 /** Sorts @p values, of which there is at least one. @p fraction is below 1. */

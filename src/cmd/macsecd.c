@@ -40,7 +40,7 @@ enum task {
 static int run(const char *path, enum task task, struct config_options options)
 {
 	key_traces_lock_stack();
-	key_traces_lock_openssl();
+	key_traces_lock_libraries();
 	options.strict_dates = task == TASK_CHECK;
 
 	struct config *config = config_load_with(path, options, stderr);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include <gcrypt.h>
 #include <openssl/crypto.h>
 
 #include "ciphers/cpu.h"
@@ -40,31 +41,12 @@ static void release(void *memory, const char *file, int line)
 	secret_free(memory);
 }
 
-void key_traces_lock_openssl(void)
+void key_traces_lock_libraries(void)
 {
+	gcry_set_allocation_handler(secret_alloc, secret_alloc, NULL, secret_realloc, secret_free);
 	if (!CRYPTO_set_mem_functions(allocate, reallocate, release))
 		log_warning("OpenSSL was started by a preloaded library, so its copies of keys are "
 			    "not locked in memory");
-}
-
-/* This file is built for any x86-64, so the compiler keeps nothing in the registers above 15. */
-static void wipe_vector_registers(void)
-{
-#define LOW_REGISTERS                                                                              \
-	"xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10",   \
-		"xmm11", "xmm12", "xmm13", "xmm14", "xmm15"
-
-	if (cpu_features() & CPU_AVX512)
-		__asm__ volatile(".irp n,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
-				 "vpxord %xmm\\n, %xmm\\n, %xmm\\n\n"
-				 ".endr");
-	if (cpu_features() & CPU_AVX)
-		__asm__ volatile("vzeroall" ::: LOW_REGISTERS);
-	else
-		__asm__ volatile(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n"
-				 "pxor %%xmm\\n, %%xmm\\n\n"
-				 ".endr" ::
-					 : LOW_REGISTERS);
 }
 
 /* Registers first: a signal or the dynamic linker could save them onto the stack meanwhile. */
@@ -72,6 +54,6 @@ __attribute__((noinline)) void key_traces_wipe(void)
 {
 	char stack[STACK_BYTES];
 
-	wipe_vector_registers();
+	cpu_wipe_registers();
 	explicit_bzero(stack, sizeof(stack));
 }

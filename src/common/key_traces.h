@@ -1,6 +1,6 @@
 /*
  * Code that computes with a key leaves pieces of it behind: on the stack, in vector registers, and
- * in OpenSSL's contexts. To clear those after every burst would cost each frame, so they are kept
+ * in libraries' contexts. To clear those after every burst would cost each frame, so they are kept
  * out of swap instead, and wiped when a key has gone.
  */
 #ifndef MACSECD_COMMON_KEY_TRACES_H
@@ -9,8 +9,9 @@
 /** Locks the part of this thread's stack that the caller's calls will use. */
 void key_traces_lock_stack(void);
 
-/** Gives OpenSSL locked memory, which is wiped when freed. Call it before anything uses OpenSSL. */
-void key_traces_lock_openssl(void);
+/** Gives OpenSSL and libgcrypt locked memory, which is wiped when freed. Call it before their use.
+ */
+void key_traces_lock_libraries(void);
 
 /**
  * Wipes this thread's vector registers, and what the caller's earlier calls left on the stack.

@@ -1,4 +1,9 @@
-/* Words that one thread writes while others read them, and objects with several owners. */
+/*
+ * Words that one thread writes while others read them, and objects with several owners.
+ *
+ * shared_read() and shared_write() order nothing: on arm64 two such words may be seen to change in
+ * either order. They suit counters and hints, not a word that says that other memory is ready.
+ */
 #ifndef MACSECD_COMMON_SHARED_H
 #define MACSECD_COMMON_SHARED_H
 
@@ -22,7 +27,7 @@ static inline void shared_add(uint64_t *counter, uint64_t amount)
 	shared_write(counter, shared_read(counter) + amount);
 }
 
-/** For any number of writers. */
+/** For any number of writers. Whoever acquires the new value sees all that came before it. */
 static inline void shared_raise(uint64_t *word, uint64_t value)
 {
 	uint64_t seen = shared_read(word);

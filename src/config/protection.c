@@ -1,4 +1,6 @@
 /* How a link protects frames: its suite, its kernel and the SecY's switches. */
+#include <string.h>
+
 #include "ciphers/cpu.h"
 #include "src/config/sections.h"
 #include "src/config/suggest.h"
@@ -57,13 +59,14 @@ static void read_kernel(struct reader *reader, const struct node *table,
 	if (!macsec_kernel_at(suite, 0)) {
 		reader_fault(reader, cipher->at,
 			     "%s has no kernel that runs on this CPU; use chacha20-poly1305, which "
-			     "needs no AES-NI",
+			     "needs no AES-NI or other AES instructions",
 			     suite->name);
 		return;
 	}
-	if (suite->standing == MACSEC_STANDING_IEEE && !(cpu_features() & CPU_AESNI))
+	if (strstr(suite->name, "-aes-") && !(cpu_features() & CPU_AES))
 		reader_warn(reader, cipher->at,
-			    "this CPU has no AES-NI, so %s is slow; ChaCha20 suits it better: use "
+			    "this CPU has no AES-NI or other AES instructions, so %s is slow; "
+			    "ChaCha20 suits it better: use "
 			    "chacha20-poly1305 if the peer is macsecd",
 			    suite->name);
 

@@ -108,13 +108,20 @@ bool tx_state_is_shared(const struct tx_state *state)
 	return state->shared;
 }
 
-static uint64_t available_after(const struct tx_state *state, uint64_t last_pn)
+/*
+ * How many PNs follow @p sent_pn and the floor, the higher of which goes to @p last_pn.
+ *
+ * A lease is granted after the floor and the end that go with it are set. So it is read before
+ * them, with an order that holds on any CPU: a new lease never meets an older, lower floor.
+ */
+static uint64_t available_after(const struct tx_state *state, uint64_t sent_pn, uint64_t *last_pn)
 {
-	uint64_t leased_pn = shared_read(&state->leased_pn);
+	uint64_t leased_pn = __atomic_load_n(&state->leased_pn, __ATOMIC_ACQUIRE);
 	uint64_t final_pn = tx_state_final_pn(state);
 	uint64_t bound = leased_pn < final_pn ? leased_pn : final_pn;
 
-	return bound > last_pn ? bound - last_pn : 0;
+	*last_pn = or_floor(state, sent_pn);
+	return bound > *last_pn ? bound - *last_pn : 0;
 }
 
 /*
@@ -129,9 +136,8 @@ unsigned int tx_state_take(struct tx_state *state, unsigned int wanted, uint64_t
 	uint64_t last_pn, taken;
 
 	do {
-		last_pn = or_floor(state, sent_pn);
+		taken = available_after(state, sent_pn, &last_pn);
 		*first_pn = last_pn + 1;
-		taken = available_after(state, last_pn);
 		if (taken == 0)
 			return 0;
 		taken = taken < wanted ? taken : wanted;
@@ -142,7 +148,9 @@ unsigned int tx_state_take(struct tx_state *state, unsigned int wanted, uint64_t
 
 uint64_t tx_state_available(const struct tx_state *state)
 {
-	return available_after(state, tx_state_last_pn(state));
+	uint64_t last_pn;
+
+	return available_after(state, tx_state_sent_pn(state), &last_pn);
 }
 
 bool tx_state_fully_leased(const struct tx_state *state)

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from enum import Enum
 
 from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM, ChaCha20Poly1305
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM, AESOCB3, ChaCha20Poly1305
 
-from . import ascon, siphash, skein, xsalsa20
+from . import ascon, gcm_siv, siphash, skein, xsalsa20
 from .aegis import Aegis128, Aegis128L, Aegis128X2, Aegis256
 from .common import TagMismatch, check_tag, xor
 from .morus import Morus640, Morus1280
@@ -27,7 +27,7 @@ class Aead:
     decrypt: Callable[[bytes, bytes, bytes, bytes, bytes], bytes]  # the same, and the tag
 
 
-def _from_library(algorithm: type[AESGCM] | type[ChaCha20Poly1305]) -> Aead:
+def _from_library(algorithm: type[AESGCM | AESOCB3 | ChaCha20Poly1305]) -> Aead:
     def encrypt(key: bytes, nonce: bytes, ad: bytes, plaintext: bytes) -> tuple[bytes, bytes]:
         sealed = algorithm(key).encrypt(nonce, plaintext, ad)
         return sealed[:-ICV_SIZE], sealed[-ICV_SIZE:]
@@ -58,6 +58,8 @@ def _from_mac(mac: Callable[[bytes, bytes], bytes]) -> Aead:
 
 AEADS = {
     "aes-gcm": _from_library(AESGCM),
+    "aes-gcm-siv": Aead(gcm_siv.encrypt, gcm_siv.decrypt),
+    "aes-ocb": _from_library(AESOCB3),
     "chacha20-poly1305": _from_library(ChaCha20Poly1305),
     "aegis-128": Aead(Aegis128.encrypt, Aegis128.decrypt),
     "aegis-128l": Aead(Aegis128L.encrypt, Aegis128L.decrypt),
@@ -133,6 +135,8 @@ EXTENDED = {
     "morus-1280": Suite(AEADS["morus-1280"], 32, Nonce.SCI_PN64, 16),
     "ascon-aead128": Suite(AEADS["ascon-aead128"], 16, Nonce.SCI_PN64, 16),
     "xsalsa20-poly1305": Suite(AEADS["xsalsa20-poly1305"], 32, Nonce.SCI_ZEROS_PN64, 24),
+    "gcm-siv-aes-256": Suite(AEADS["aes-gcm-siv"], 32, Nonce.XPN, 12),
+    "ocb-aes-128": Suite(AEADS["aes-ocb"], 16, Nonce.XPN, 12),
 }
 INTEGRITY_ONLY = {
     "siphash-2-4": _integrity_only("siphash-2-4", 16),

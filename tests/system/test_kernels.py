@@ -144,8 +144,78 @@ def from_primitive_vectors(suite):
             yield Sealing(key, sci, first, pn, aad, plain, aad + cipher + tag)
 
 
+SIV_KEY, SIV_NONCE = "01" + "00" * 31, "03" + "00" * 11
+OCB_KEY, OCB_NONCE, OCB_TEXT = bytes(range(16)).hex(), "bbaa998877665544332211", bytes(range(40))
+
+# Key, nonce, associated data, plaintext and result.
+RFC_VECTORS = {
+    "gcm-siv-aes-256": [  # RFC 8452, appendix C.2; then C.3, whose counters wrap.
+        (SIV_KEY, SIV_NONCE, "", "", "07f5f4169bbf55a8400cd47ea6fd400f"),
+        (
+            SIV_KEY,
+            SIV_NONCE,
+            "0100000000000000000000000000000002000000",
+            "030000000000000000000000000000000400",
+            "462401724b5ce6588d5a54aae5375513a075cfcdf5042112aa29685c912fc2056543",
+        ),
+        (
+            "3c535de192eaed3822a2fbbe2ca9dfc88255e14a661b8aa82cc54236093bbc23",
+            "688089e55540db1872504e1c",
+            "734320ccc9d9bbbb19cb81b2af4ecbc3e72834321f7aa0f70b7282b4f33df23f167541",
+            "ced532ce4159b035277d4dfbb7db62968b13cd4eec",
+            "626660c26ea6612fb17ad91e8e767639edd6c9faee9d6c7029675b89eaf4ba1ded1a286594",
+        ),
+        (
+            "00" * 32,
+            "00" * 12,
+            "",
+            "00" * 16 + "4db923dc793ee6497c76dcc03a98e108",
+            "f3f80f2cf0cb2dd9c5984fcda908456cc537703b5ba70324a6793a7bf218d3eaffffffff" + "00" * 12,
+        ),
+        (
+            "00" * 32,
+            "00" * 12,
+            "",
+            "eb3640277c7ffd1303c7a542d02d3e4c" + "00" * 8,
+            "18ce4f0b8cb4d0cac65fea8f79257b20888e53e72299e56dffffffff" + "00" * 12,
+        ),
+    ],
+    "ocb-aes-128": [  # RFC 7253, appendix A.
+        (OCB_KEY, f"{OCB_NONCE}{last:02x}", OCB_TEXT[:ad].hex(), OCB_TEXT[:text].hex(), result)
+        for last, ad, text, result in [
+            (0, 0, 0, "785407bfffc8ad9edcc5520ac9111ee6"),
+            (8, 24, 0, "6dc225a071fc1b9f7c69f93b0f1e10de"),
+            (
+                10,
+                32,
+                32,
+                "bd6f6c496201c69296c11efd138a467abd3c707924b964deaffc40319af5a485"
+                "40fbba186c5553c68ad9f592a79a4240",
+            ),
+            (
+                13,
+                40,
+                40,
+                "d5ca91748410c1751ff8a2f618255b68a0a12e093ff454606e59f9c1d0ddc54b65e8628e568bad7a"
+                "ed07ba06a4a69483a7035490c5769e60",
+            ),
+        ]
+    ],
+}
+
+
+@pytest.mark.parametrize("suite", RFC_VECTORS)
+def test_the_model_and_the_kernels_meet_the_rfcs_vectors(kernels, suite):
+    sealings = []
+    for vector in RFC_VECTORS[suite]:
+        key, nonce, aad, text, result = map(bytes.fromhex, vector)
+        assert b"".join(SUITES[suite].aead.encrypt(key, nonce, aad, text)) == result
+        sealings.append(Sealing(key, bytes(8), nonce, 0, aad, text, aad + result))
+    check_kernels(kernels, suite, sealings)
+
+
 @needs_vectors
-@each_suite
+@pytest.mark.parametrize("suite", [suite for suite in SUITES if suite not in RFC_VECTORS])
 def test_kernels_meet_the_vectors(kernels, suite):
     frames = [vector for _, vector in vectors_of("frame") if vector["cipher"] == suite]
     check_kernels(kernels, suite, [*map(from_frame_vector, frames), *from_primitive_vectors(suite)])

@@ -4,8 +4,9 @@ import copy
 import shutil
 
 import pytest
-from lab import ROOT, SCI_A, link, mirror, numbered, sa, wait_until, wire_pn
+from lab import ROOT, SCI_A, link, mirror, numbered, run_files, sa, wait_until, wire_pn
 from lab.gateway import diagnoses_of
+from model.common import xor
 
 XPN = "gcm-aes-xpn-256"
 
@@ -161,3 +162,14 @@ def test_the_receive_marks_of_the_first_format_still_hold(pair):
     apply("restart", pair.a)
     pair.host_b.send(numbered(1000), numbered(1001))
     assert pair.host_a.receive() == [numbered(1001)]
+
+
+@pytest.mark.parametrize(("cipher", "leaks"), [(XPN, True), ("gcm-siv-aes-256", False)])
+def test_what_a_repeated_nonce_shows(tmp_path, cipher, leaks):
+    """Two boxes that each begin with an empty journal stand for one that was restored."""
+    same, first, second = numbered(0, 200), numbered(1, 200), numbered(2, 200)
+    before = run_files(tmp_path / "before", link(cipher), clear=[same, first]).secure
+    after = run_files(tmp_path / "after", link(cipher), clear=[same, second]).secure
+    assert before[0] == after[0] and wire_pn(before[1]) == wire_pn(after[1])
+    assert (xor(first, second)[12:] in xor(before[1], after[1])) == leaks
+    assert (bytes(4) in xor(before[1], after[1])[28:]) == leaks

@@ -111,6 +111,8 @@ def no_aes_ni(plan: Plan, out: Recorder) -> None:
             if not usable:
                 return [{"cipher": variant.cipher, "encrypt": variant.encrypt}]
             kernel = usable[0]["kernel"]
+            if kernel == "libgcrypt":  # Nothing in the environment keeps it from AES-NI.
+                return []
         options = {"kernel": kernel, "size": PIPELINE_SIZES, "time": RANKING_MS}
         return _bench(plan, "pipeline", variant, WITHOUT_AES_NI, **options)
 

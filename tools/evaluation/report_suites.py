@@ -63,7 +63,8 @@ def no_aes_ni(page: Page) -> None:
     page.text(
         "The same, with the kernel that each suite would get on a CPU without AES-NI, and with "
         "OpenSSL told not to use AES or carry-less multiply instructions. This CPU's other vector "
-        "instructions stay in use, so an industrial CPU that lacks those too will differ."
+        "instructions stay in use, so an industrial CPU that lacks those too will differ. "
+        "GCM-SIV and OCB are left out, since libgcrypt cannot be told the same."
     )
     groups = page.read("no-aes-ni").by_variant()
     usable = {variant: rows for variant, rows in groups.items() if rows.numbers("gbps")}

@@ -10,6 +10,7 @@
 
 #include <rte_cycles.h>
 
+#include "ciphers/cpu.h"
 #include "src/dataplane/harness/internal.h"
 #include "src/dataplane/internal.h"
 
@@ -123,7 +124,7 @@ static void fetch_line(uint8_t *byte)
 
 static void flush_line(uint8_t *byte)
 {
-	_mm_clflush(byte);
+	cpu_flush_line(byte);
 }
 
 static void visit_lines(struct rte_mbuf *mbuf, void (*visit)(uint8_t *byte))

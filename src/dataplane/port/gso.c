@@ -3,8 +3,9 @@
 #include <net/ethernet.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <nmmintrin.h>
 #include <string.h>
+
+#include <rte_hash_crc.h>
 
 #include "src/common/bytes.h"
 
@@ -27,7 +28,7 @@ static void finish_crc32c(uint8_t *transport, uint32_t length)
 
 	memset(transport + SCTP_CHECKSUM, 0, sizeof(crc));
 	for (uint32_t i = 0; i < length; i++)
-		crc = _mm_crc32_u8(crc, transport[i]);
+		crc = rte_hash_crc_1byte(transport[i], crc);
 	crc = ~crc;
 	memcpy(transport + SCTP_CHECKSUM, &crc, sizeof(crc));
 }

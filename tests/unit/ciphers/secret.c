@@ -64,6 +64,8 @@ static bool mapping_has(const void *address, const char *flag)
 
 TEST(small_and_large_blocks_stay_out_of_core_dumps)
 {
+	if (EMULATED)
+		skip();
 	for (size_t bytes = 32; bytes < 100000; bytes *= 1000) {
 		void *block = secret_alloc(bytes);
 

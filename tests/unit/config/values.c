@@ -189,7 +189,7 @@ TEST(risks_get_a_warning)
 
 TEST(without_aes_ni_chacha20_is_recommended)
 {
-	missing_features = CPU_AESNI | CPU_VAES;
+	missing_features = CPU_AES | CPU_VAES;
 	expect_warning(XPN_SITE, EDITS("cipher = ", "cipher = ^"), "chacha20-poly1305");
 	site_refuse(MKA_SITE, EDITS("'gcm-aes-128'", "^'aegis-128l'"), "chacha20-poly1305");
 	missing_features = 0;

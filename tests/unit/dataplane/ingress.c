@@ -431,7 +431,7 @@ static struct offload_device *use_silent_device(void)
 {
 	const struct link_config config = {
 		.name = "first",
-		.offload_device = "crypto_aesni_gcm",
+		.offload_device = "crypto_openssl",
 		.secy = *secy_settings(gateway.links[0].link->latest->secy),
 	};
 	struct fault fault;

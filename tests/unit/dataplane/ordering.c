@@ -9,8 +9,8 @@
 #include "tests/unit/unit.h"
 
 enum {
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
-	FRAMES = 40000, /* They check every byte that a kernel touches. */
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__) || EMULATED
+	FRAMES = 40000, /* Each byte costs many times as much. */
 #else
 	FRAMES = 1000000,
 #endif

@@ -56,7 +56,7 @@ int lab_stop(void **state)
 
 void lab_need_network(void)
 {
-	if (!has_network)
+	if (!has_network || EMULATED)
 		skip();
 }
 

@@ -12,7 +12,7 @@
 int lab_start(void **state);
 int lab_stop(void **state);
 
-/** Skips the test unless the process has a network namespace of its own. */
+/** Skips the test unless the process has a network namespace of its own, and is not emulated. */
 void lab_need_network(void);
 
 /** Runs `ip` with @p words, which are separated by spaces. */

@@ -76,6 +76,9 @@ static rlim_t mapped_bytes(void)
 
 TEST(a_port_without_address_space_neither_opens_nor_grows)
 {
+	if (EMULATED)
+		skip();
+
 	const struct port_config jumbo = lab_config(PORT_MEMORY, "jumbo", 9000);
 	struct port *port = lab_open(lab_config(PORT_MEMORY, "memory", 1500));
 	const uint32_t longest = port_status(port).max_frame_bytes;

@@ -3,7 +3,7 @@
 #include "tests/unit/unit.h"
 
 enum {
-	STORMS = 300,
+	STORMS = EMULATED ? 30 : 300,
 	YEAR_SECONDS = 365 * 86400,
 };
 

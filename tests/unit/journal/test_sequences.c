@@ -61,7 +61,9 @@ static const char *const action_names[ACTION_COUNT] = {
 	"stop or resume traffic",
 };
 
-#if defined(__SANITIZE_ADDRESS__) || !defined(__OPTIMIZE__)
+#if EMULATED
+#define DEPTH 2
+#elif defined(__SANITIZE_ADDRESS__) || !defined(__OPTIMIZE__)
 #define DEPTH 3
 #else
 #define DEPTH 4
@@ -121,7 +123,7 @@ static struct world {
 
 static struct recording frames[2 * (MAX_STEPS + 1)];
 static struct macsec_scratch *scratch;
-static unsigned int depth = DEPTH, seed_count = 20000;
+static unsigned int depth = DEPTH, seed_count = EMULATED ? 500 : 20000;
 static uint64_t sequence_count, delivery_count, excused_count;
 
 static void fail_with(const char *what)

@@ -5,7 +5,7 @@
 #include "tests/unit/unit.h"
 
 static uint64_t first_seed = 1;
-static uint64_t storm_count = 2000;
+static uint64_t storm_count = EMULATED ? 40 : 2000;
 
 static struct lan *random_lan(uint64_t seed)
 {

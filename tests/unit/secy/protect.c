@@ -213,17 +213,24 @@ TEST(no_pn_is_used_beyond_the_lease)
 	tx_state_release(state);
 }
 
-TEST(ascon_stops_before_its_limit_on_bytes)
+TEST(keys_stop_before_their_limits_on_bytes)
 {
-	const uint64_t first_pn = UINT64_C(0xc000000000000000), frames = UINT64_C(1) << 40;
-	struct macsec_secy *secy = sender(settings_for("ascon-aead128", SCI_A), first_pn);
+	static const struct {
+		const char *suite;
+		uint64_t frames;
+	} cases[] = {{"ascon-aead128", UINT64_C(1) << 40}, {"ocb-aes-128", UINT64_C(1) << 38}};
+	const uint64_t first_pn = UINT64_C(0xc000000000000000);
 
-	tx_state_set_floor(secy->tx_sas[0].tx, first_pn + frames - 2);
-	packet_clear(&packet, 60);
-	expect_verdict("last frame", protect(secy, &packet), MACSEC_OUT_ENCRYPTED);
-	expect_verdict("one more", protect(secy, &packet), MACSEC_OUT_PN_EXHAUSTED);
-	assert_int_equal(key_final_pn(secy->settings.suite, UINT64_MAX - 5), UINT64_MAX);
-	macsec_secy_destroy(secy);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct macsec_secy *secy = sender(settings_for(cases[i].suite, SCI_A), first_pn);
+
+		tx_state_set_floor(secy->tx_sas[0].tx, first_pn + cases[i].frames - 2);
+		packet_clear(&packet, 60);
+		expect_verdict(cases[i].suite, protect(secy, &packet), MACSEC_OUT_ENCRYPTED);
+		expect_verdict(cases[i].suite, protect(secy, &packet), MACSEC_OUT_PN_EXHAUSTED);
+		assert_int_equal(key_final_pn(secy->settings.suite, UINT64_MAX - 5), UINT64_MAX);
+		macsec_secy_destroy(secy);
+	}
 }
 
 static unsigned int an_in_use(struct macsec_secy *secy)
@@ -303,7 +310,7 @@ int main(void)
 		cmocka_unit_test(without_an_sa_nothing_leaves_unless_protection_is_off),
 		cmocka_unit_test(the_next_sa_takes_over_within_a_burst_and_the_last_never_wraps),
 		cmocka_unit_test(no_pn_is_used_beyond_the_lease),
-		cmocka_unit_test(ascon_stops_before_its_limit_on_bytes),
+		cmocka_unit_test(keys_stop_before_their_limits_on_bytes),
 		cmocka_unit_test(sas_come_and_go),
 		cmocka_unit_test(an_sa_out_of_range_is_refused),
 		cmocka_unit_test(contradictory_settings_are_refused),

@@ -1,6 +1,6 @@
 /* Vectors of one block, with AES-NI and PCLMULQDQ. The compiler's flags choose SSE or AVX. */
-#ifndef MACSEC_CIPHERS_GCM_VECTOR_128_H
-#define MACSEC_CIPHERS_GCM_VECTOR_128_H
+#ifndef MACSEC_CIPHERS_AES_VECTOR_128_H
+#define MACSEC_CIPHERS_AES_VECTOR_128_H
 
 #include <immintrin.h>
 
@@ -9,14 +9,14 @@ typedef __m128i vector;
 
 enum {
 	LANES = 1,
-	GROUP_VECTORS = 6, /**< As many as run through AES abreast. */
-	SHORT_VECTORS = 7, /**< As many as may, if that is all of a frame. */
-	POWERS = 98,       /**< Of the hash key: enough for 1518 bytes, in a state under 4 KB. */
 	PARTS_RELOAD_SLOWLY = false, /**< Whether loading a part just stored would stall. */
 };
 
 #define vector_aes_round _mm_aesenc_si128
 #define vector_aes_last_round _mm_aesenclast_si128
+#define vector_aes_inverse_round _mm_aesdec_si128
+#define vector_aes_inverse_last_round _mm_aesdeclast_si128
+#define vector_shift_bytes_up _mm_bslli_si128
 #define vector_multiply _mm_clmulepi64_si128
 #define vector_shuffle_bytes _mm_shuffle_epi8
 #define vector_shuffle_words _mm_shuffle_epi32

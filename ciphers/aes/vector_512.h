@@ -1,6 +1,6 @@
 /* Vectors of four blocks, with AVX-512. vector_128.h describes the operations. */
-#ifndef MACSEC_CIPHERS_GCM_VECTOR_512_H
-#define MACSEC_CIPHERS_GCM_VECTOR_512_H
+#ifndef MACSEC_CIPHERS_AES_VECTOR_512_H
+#define MACSEC_CIPHERS_AES_VECTOR_512_H
 
 #include <immintrin.h>
 
@@ -8,9 +8,6 @@ typedef __m512i vector;
 
 enum {
 	LANES = 4,
-	GROUP_VECTORS = 6,
-	SHORT_VECTORS = 12,
-	POWERS = 98,                /**< Enough for 1518 bytes in one lap. */
 	PARTS_RELOAD_SLOWLY = true, /**< A masked store must reach the cache first. */
 };
 

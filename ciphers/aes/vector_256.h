@@ -1,6 +1,6 @@
 /* Vectors of two blocks, with VAES and VPCLMULQDQ. vector_128.h describes the operations. */
-#ifndef MACSEC_CIPHERS_GCM_VECTOR_256_H
-#define MACSEC_CIPHERS_GCM_VECTOR_256_H
+#ifndef MACSEC_CIPHERS_AES_VECTOR_256_H
+#define MACSEC_CIPHERS_AES_VECTOR_256_H
 
 #include <immintrin.h>
 
@@ -8,14 +8,14 @@ typedef __m256i vector;
 
 enum {
 	LANES = 2,
-	GROUP_VECTORS = 6,
-	SHORT_VECTORS = 8,
-	POWERS = 98,
 	PARTS_RELOAD_SLOWLY = false,
 };
 
 #define vector_aes_round _mm256_aesenc_epi128
 #define vector_aes_last_round _mm256_aesenclast_epi128
+#define vector_aes_inverse_round _mm256_aesdec_epi128
+#define vector_aes_inverse_last_round _mm256_aesdeclast_epi128
+#define vector_shift_bytes_up _mm256_bslli_epi128
 #define vector_multiply _mm256_clmulepi64_epi128
 #define vector_shuffle_bytes _mm256_shuffle_epi8
 #define vector_shuffle_words _mm256_shuffle_epi32
