@@ -8,6 +8,7 @@ import pytest
 from cryptography.x509.oid import ExtendedKeyUsageOID
 from lab import numbered, wait_until, write_pcap
 from lab.certificates import (
+    BEST_GROUP,
     DAY,
     Authority,
     Identity,
@@ -40,7 +41,7 @@ def test_two_equal_gateways_choose_roles_and_show_whom_they_met(pair, authority,
     assert (a["role"], b["role"]) == ("authenticator", "supplicant")
     assert mka_of(pair.a)["is_key_server"] and not mka_of(pair.b)["is_key_server"]
     assert (a["name"], a["peer_name"], a["version"]) == ("a.example", "b.example", "1.3")
-    assert a["group"] == b["group"] in ("X25519", "X25519MLKEM768")
+    assert a["group"] == b["group"] == BEST_GROUP
     assert a["expires"]["peer"] == min(authority.b.end, authority.end).timestamp()
     assert a["expires"]["own"] == authority.a.end.timestamp()
     assert a["failure"] is None and diagnoses_of(pair.a) == {}

@@ -28,8 +28,9 @@ def test_reauthentication_loses_nothing(pair, authority):
 
 
 def client_hello():
-    output = ssl.MemoryBIO()
-    client = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_bio(ssl.MemoryBIO(), output, False, "a")
+    context, output = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), ssl.MemoryBIO()
+    context.set_ecdh_curve("prime256v1")  # A post-quantum hello would not fit one frame.
+    client = context.wrap_bio(ssl.MemoryBIO(), output, False, "a")
     with contextlib.suppress(ssl.SSLWantReadError):
         client.do_handshake()
     return output.read()

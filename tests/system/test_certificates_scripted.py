@@ -47,11 +47,17 @@ def authenticate(pair, context):
         send(0, struct.pack("!BBH", 2, identifier, 4 + len(data)) + data)
 
 
+def trusting(authority):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_verify_locations(authority.path)
+    return context
+
+
 @pytest.fixture
 def context(pair, authority):
     tls = {"role": "authenticator", "min_version": "1.2"}
     pair.configure(*authority.links(tls=tls)).a.start()
-    return ssl.create_default_context(cafile=authority.path)
+    return trusting(authority)
 
 
 @pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
@@ -88,7 +94,7 @@ def test_a_key_exchange_without_forward_secrecy_is_refused(pair, authority, cont
 def test_require_post_quantum_refuses_less_and_ends_a_session_that_has_less(
     pair, authority, context
 ):
-    classic = ssl.create_default_context(cafile=authority.path)
+    classic = trusting(authority)
     classic.set_ecdh_curve("prime256v1")
     for each in classic, context:
         each.load_cert_chain(authority.b.path, authority.b.key_path)

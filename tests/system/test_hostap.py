@@ -2,7 +2,7 @@
 
 import pytest
 from lab import wait_until
-from lab.certificates import failure_of, tls_of
+from lab.certificates import BEST_GROUP, failure_of, tls_of
 from lab.hostap import HIGHER, LOWER
 
 
@@ -17,7 +17,8 @@ def test_hostap_derives_our_msk(hostap, pair, program, version, address, cak_byt
     hostap.check_that_our_mkpdu_comes_from_its_msk(cak_bytes)
     tls = tls_of(pair.a)
     role = "supplicant" if program == "hostapd" else "authenticator"
-    assert (tls["role"], tls["version"], tls["group"][:6]) == (role, version, "X25519")
+    group = BEST_GROUP if version == "1.3" else "X25519"
+    assert (tls["role"], tls["version"], tls["group"]) == (role, version, group)
 
 
 @pytest.mark.parametrize("program", ["hostapd", "wpa_supplicant"])

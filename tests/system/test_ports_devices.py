@@ -3,6 +3,7 @@
 import socket
 
 from lab import link, numbered, wait_until
+from lab.carrier import opened, sealed
 from lab.ports import (
     carry_both_ways,
     flags_of,
@@ -101,13 +102,18 @@ def test_tap_forwards_link_loss_even_in_another_namespace(pair, new_namespace):
 
 
 def test_tap_names_its_limit(pair):
+    """DPDK 24.11 has none below ours. Either way, the longest frame crosses in both directions."""
     pair.a.link.update(mtu=9000, secure={"tap": "tap0"})
+    set_mtus(pair, 9000, 9040)
     pair.a.start()
-    assert "tap tap0 is limited to MTU" in pair.a.log or pair.a.status()["usable_mtu"] == 9000
-    longest = min(pair.a.status()["usable_mtu"], 1500) + 14
-    wire = pair.namespace.wire("tap0")
-    pair.host_a.send(numbered(0, longest))
-    assert len(wire.receive()[0]) == longest + 32
+    usable = min(pair.a.status()["usable_mtu"], 9000)
+    assert ("tap tap0 is limited to MTU" in pair.a.log) == (usable < 9000)
+    pair.namespace.ip(f"link set tap0 mtu {usable + 32}")
+    wire, frames = pair.namespace.wire("tap0"), [numbered(0, usable + 14)]
+    pair.host_a.send(*frames)
+    assert opened(pair.a.link, wire.receive()) == frames
+    wire.send(*sealed(pair.b.link, frames))
+    assert pair.host_a.receive() == frames
 
 
 def test_a_vdev_takes_raw_arguments_and_never_passes_a_cut_frame(pair):

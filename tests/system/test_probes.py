@@ -19,7 +19,17 @@ def loopback(addresses, transaction, data=b"", level=0, opcode=3):
     return frame.ljust(60, b"\0")
 
 
+RENAMED_SINCE_TSHARK_4_0 = {
+    "cfm.flags.rdi": "cfm.ccm.flags.rdi",
+    "cfm.flags.interval": "cfm.ccm.flags.interval",
+    "cfm.maid.ma.name.string": "cfm.maid.ma_name.string",
+    "cfm.tlv.port.interface.value": "cfm.tlv.intf_status.value",
+}
+
+
 def dissect(tmp_path, frames, *fields):
+    if "\tcfm.ccm.flags.rdi\t" in subprocess.check_output(["tshark", "-G", "fields"], text=True):
+        fields = [RENAMED_SINCE_TSHARK_4_0.get(field, field) for field in fields]
     write_pcap(tmp_path / "probes.pcap", frames)
     command = ["tshark", "-r", tmp_path / "probes.pcap", "-T", "fields"]
     command += [word for field in fields for word in ("-e", field)]

@@ -124,6 +124,7 @@ def test_tshark_dissects_the_output(tmp_path):
     command = ["tshark", "-r", tmp_path / "secure-out.pcap", "-T", "fields"]
     command += [f"-emacsec.{field}" for field in fields] + ["-e_ws.expert", "-e_ws.malformed"]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    output = output.replace("True", "1")  # as tshark 4.0 prints it
     assert [line.split() for line in output.splitlines()] == [
         ["1", "0x02", "30", "7", "02:00:00:00:00:01", "1"],
         ["1", "0x02", "0", "8", "02:00:00:00:00:01", "1"],

@@ -21,10 +21,12 @@ PATIENCE = 180
 
 # The guest sees this machine's files, and keeps its changes to itself. It must start none of this
 # machine's services, and a container's policy-rc.d would forbid the package to restart its own.
+# Debian 13 would hide the package under a /tmp of its own.
 BOOT = """
     rm -rf /etc/systemd/system /lib/systemd/system/*.wants /lib/systemd/system-generators
     rm -f /usr/sbin/policy-rc.d
     mkdir -p /etc/systemd/system/macsecd.service.d
+    ln -s /dev/null /etc/systemd/system/tmp.mount
     systemd-machine-id-setup
     sysctl -qw net.ipv6.conf.all.disable_ipv6=1
     ip link set eth0 up

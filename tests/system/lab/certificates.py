@@ -1,6 +1,7 @@
 """Certificates from a library other than the product's own code, and links that use them."""
 
 import itertools
+import ssl
 from datetime import UTC, datetime, timedelta
 
 from cryptography import x509
@@ -13,6 +14,8 @@ from .mka import await_state, mka_of
 DAY = 86400
 PEM = serialization.Encoding.PEM
 BOTH_USAGES = ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH
+# What two ends agree under TLS 1.3. Debian's Python, hostap and we share one OpenSSL.
+BEST_GROUP = "X25519MLKEM768" if ssl.OPENSSL_VERSION_INFO >= (3, 5) else "X25519"
 _serial = itertools.count(1)
 
 

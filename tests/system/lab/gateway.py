@@ -45,6 +45,7 @@ class Gateway:
         self.daemon = {"state_dir": self.state_dir, "control": self.socket} | daemon
         self.namespace = namespace
         self.program = BUILD / "macsecd"
+        self.emulator = []
         self.env = {}
         self.process = None
 
@@ -64,7 +65,7 @@ class Gateway:
     def launch(self):
         """Starts the process without waiting for it."""
         self.write()
-        prefix = self.namespace.prefix if self.namespace else []
+        prefix = [*(self.namespace.prefix if self.namespace else []), *self.emulator]
         with open(self.folder / "log", "wb") as log:
             self.process = subprocess.Popen(
                 [*prefix, self.program, "-c", self.site, "--summary", self.summary_file],
@@ -142,9 +143,9 @@ class FileRun:
         return {name: count for name, count in self.status["counters"].items() if count}
 
 
-def run_files(folder, link, clear=(), secure=(), **daemon):
+def run_files(folder, link, clear=(), secure=(), kind=Gateway, **daemon):
     """Feeds frames to the clear and the secure port of a link, through pcap files."""
-    gateway = Gateway(folder, dict(link), **daemon)
+    gateway = kind(folder, dict(link), **daemon)
     for side, frames in ("clear", clear), ("secure", secure):
         write_pcap(gateway.folder / f"{side}-in.pcap", frames)
         files = {"pcap_in": f"{side}-in.pcap", "pcap_out": f"{side}-out.pcap"}
