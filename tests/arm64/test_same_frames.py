@@ -36,7 +36,9 @@ def test_every_suite_has_a_kernel():
 def check_same_frames(folder, table, frames):
     """Both builds protect `frames` alike, and arm64 verifies them and refuses a forgery."""
     native = run_files(folder / "native", table, clear=frames).secure
-    assert native and run_files(folder / "tx", table, clear=frames, kind=ArmGateway).secure == native
+    assert (
+        native and run_files(folder / "tx", table, clear=frames, kind=ArmGateway).secure == native
+    )
 
     forgery = native[0][:-1] + bytes([native[0][-1] ^ 1])
     run = run_files(folder / "rx", mirror(table), secure=[forgery, *native], kind=ArmGateway)
