@@ -9,8 +9,7 @@
 /** Locks the part of this thread's stack that the caller's calls will use. */
 void key_traces_lock_stack(void);
 
-/** Gives OpenSSL and libgcrypt locked memory, which is wiped when freed. Call it before their use.
- */
+/** Gives OpenSSL and libgcrypt locked memory that is wiped when freed. Call before using them. */
 void key_traces_lock_libraries(void);
 
 /**

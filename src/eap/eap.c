@@ -237,7 +237,6 @@ struct eap_status eap_status(const struct eap *eap)
 		.policy = &eap->settings.policy,
 		.failure = eap->failure.cause == EAP_NO_FAILURE ? NULL : &eap->failure,
 		.authenticated = sessions->count > 0,
-		.working = working != NULL,
 	};
 
 	memcpy(status.counters, eap->counters, sizeof(status.counters));

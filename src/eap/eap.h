@@ -83,7 +83,6 @@ struct eap_status {
 	uint64_t counters[EAP_COUNTER_COUNT];
 
 	bool authenticated; /**< A handshake's CAK is in MKA. The rest is set only then. */
-	bool working;       /**< And the peer is live under it. */
 	bool authenticator;
 	bool is_tls_1_3;
 	struct short_text group;

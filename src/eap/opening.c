@@ -59,11 +59,11 @@ static bool listens_to(struct eap *eap, const uint8_t *source)
 		return is_peer && !exchange_is_with(&eap->exchange, source);
 	if (!working || is_peer)
 		return true;
-	if (!eap->guest_ms || eap->now_ms >= eap->guest_ms + eap->settings.life_ms) {
-		memcpy(eap->guest, source, ADDRESS_BYTES);
-		eap->guest_ms = eap->now_ms + EAP_HOLD_MS;
+	if (!eap->stranger_ms || eap->now_ms >= eap->stranger_ms + eap->settings.life_ms) {
+		memcpy(eap->stranger, source, ADDRESS_BYTES);
+		eap->stranger_ms = eap->now_ms + EAP_HOLD_MS;
 	}
-	return eap->now_ms < eap->guest_ms && memcmp(eap->guest, source, ADDRESS_BYTES) == 0;
+	return eap->now_ms < eap->stranger_ms && memcmp(eap->stranger, source, ADDRESS_BYTES) == 0;
 }
 
 /* A Start of ours would make the authenticator begin again. */
@@ -84,8 +84,8 @@ static enum opening_hearing answer(struct eap *eap, struct eapol_message message
 }
 
 /* Answers a move for the other role with our own, and prepares to give way. */
-static enum opening_hearing contest(struct eap *eap, const struct eapol_message *theirs,
-				    struct eapol_message ours)
+static enum opening_hearing insist_on_role(struct eap *eap, const struct eapol_message *theirs,
+					   struct eapol_message ours)
 {
 	struct concession *concession = &eap->concession;
 
@@ -147,7 +147,7 @@ static enum opening_hearing hear_request(struct eap *eap, const uint8_t *source,
 	case EAP_TYPE_IDENTITY:
 		if (would_rather_be(eap, EAP_ROLE_SUPPLICANT, source))
 			return answer(eap, identity_response(eap, request->id));
-		return contest(eap, request, identity_request(eap));
+		return insist_on_role(eap, request, identity_request(eap));
 	case EAP_TYPE_TLS:
 		return starts_tls(request) ? open_exchange(eap, source, request->id, false)
 					   : OPENING_IGNORED;
@@ -180,7 +180,7 @@ enum opening_hearing opening_hear(struct eap *eap, const uint8_t source[ADDRESS_
 		return open_exchange(eap, source, message->id, true);
 	if (would_rather_be(eap, EAP_ROLE_AUTHENTICATOR, source))
 		return answer(eap, identity_request(eap));
-	return contest(eap, message, start);
+	return insist_on_role(eap, message, start);
 }
 
 static void concede(struct eap *eap)

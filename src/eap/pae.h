@@ -29,14 +29,13 @@ struct eap {
 	uint64_t counters[EAP_COUNTER_COUNT];
 
 	/* opening.c's. */
-	uint8_t opening_id; /**< Of our request for an identity, until an answer opens an exchange.
-			     */
+	uint8_t opening_id; /**< Of our request for an identity, until an exchange opens. */
 	uint64_t call_ms;   /**< When we may next ask for a handshake. */
 	unsigned int calls;
 	struct concession concession;
-	uint8_t guest[ADDRESS_BYTES]; /**< The last stranger that a working link listened to, */
-	uint64_t guest_ms;            /**< and until when. */
-	uint64_t answer_credit_ms;    /**< For the rations: when all that was spent is paid for. */
+	uint8_t stranger[ADDRESS_BYTES]; /**< The last stranger that a working link listened to, */
+	uint64_t stranger_ms;            /**< and until when. */
+	uint64_t answer_credit_ms; /**< For the rations: when all that was spent is paid for. */
 	uint64_t handshake_credit_ms;
 };
 

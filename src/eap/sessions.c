@@ -111,7 +111,7 @@ static void explain_unused_cak(const struct sessions *sessions, struct eap_failu
 bool sessions_advance(struct sessions *sessions, struct mka *mka, uint64_t life_ms, uint64_t now_ms,
 		      int64_t unix_time, struct eap_failure *failure)
 {
-	bool succeeded_by_later = false, well = true;
+	bool superseded = false, well = true;
 
 	for (size_t i = sessions->count; i-- > 0;) {
 		struct session_record *record = &sessions->list[i];
@@ -120,7 +120,7 @@ bool sessions_advance(struct sessions *sessions, struct mka *mka, uint64_t life_
 		if (!is_in_date(record, unix_time, failure)) {
 			well = false;
 			end(sessions, mka, i, true);
-		} else if (succeeded_by_later) {
+		} else if (superseded) {
 			end(sessions, mka, i, false);
 		} else if (now_ms - record->member_ms >= life_ms) {
 			if (!record->had_member) {
@@ -129,7 +129,7 @@ bool sessions_advance(struct sessions *sessions, struct mka *mka, uint64_t life_
 			}
 			end(sessions, mka, i, false);
 		} else {
-			succeeded_by_later = record->transmits;
+			superseded = record->transmits;
 		}
 	}
 	return well;

@@ -9,8 +9,7 @@ enum {
 	/** With role = "auto", how long a peer has to take the role that its address gives it. */
 	EAP_CONCEDE_MS = 400,
 
-	/** The authenticator repeats a request, at gaps that double between these (RFC 3748 4.3).
-	 */
+	/** RFC 3748 4.3: the authenticator repeats requests, at gaps that double between these. */
 	EAP_FIRST_RESEND_MS = 300,
 	EAP_LONGEST_RESEND_MS = 1200,
 	/** An exchange that has moved this recently is not given up for another. */

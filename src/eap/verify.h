@@ -12,8 +12,8 @@
 
 struct verdict {
 	int error; /**< X509_V_OK, or OpenSSL's reason. */
-	STACK_OF(X509) *
-		chain; /**< If it is good: from the peer up to the CA. The caller frees it. */
+	/** If it is good: from the peer up to the CA. The caller frees it. */
+	STACK_OF(X509) * chain;
 };
 
 /** @p offered starts with the peer's own. @p failure is set unless the verdict is X509_V_OK. */

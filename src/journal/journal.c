@@ -133,7 +133,8 @@ static bool move_store(struct journal *journal, struct fault *fault)
 	return moved;
 }
 
-static bool secure_store(struct journal *journal, struct fault *fault)
+/* Opens the store, or prepares to write again whatever has been removed or replaced. */
+static bool ensure_store(struct journal *journal, struct fault *fault)
 {
 	if (!journal->store)
 		return open_store(journal, fault);
@@ -211,7 +212,7 @@ static bool write_journal(struct journal *journal, struct fault *fault)
 static void save(struct journal *journal, bool awaited)
 {
 	struct fault fault;
-	bool saved = secure_store(journal, &fault) &&
+	bool saved = ensure_store(journal, &fault) &&
 		     (!journal->marks.changed || write_journal(journal, &fault));
 
 	if (saved && journal->failing)

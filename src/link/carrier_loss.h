@@ -5,8 +5,7 @@
 #include <stdint.h>
 
 enum {
-	/** A gap is left open for this long at least, since a frame may only have been overtaken.
-	 */
+	/** A gap stays open for at least this long, since a frame may only have been overtaken. */
 	CARRIER_LOSS_PERIOD_MS = 500
 };
 
@@ -18,7 +17,10 @@ struct carrier_loss {
 	uint64_t counted_ms;
 };
 
-/** @p filled of the @p skipped PNs have come since, or are missing for another reason. */
+/**
+ * Counts as lost what had been skipped by the previous call and is still missing. Both arguments
+ * are totals: @p filled of the @p skipped PNs have come since, or are missing for another reason.
+ */
 static inline void carrier_loss_count(struct carrier_loss *loss, uint64_t skipped, uint64_t filled)
 {
 	const uint64_t open = skipped - loss->frames;

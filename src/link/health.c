@@ -80,6 +80,7 @@ static void count_loss(struct link *link)
 
 void health_finish(struct link *link)
 {
+	/* Twice, since a gap is counted only by the call after the one that first sees it. */
 	count_loss(link);
 	count_loss(link);
 	health_check(link);

@@ -71,15 +71,14 @@ static void advance(void *owner)
 /* @return How long it may sleep. */
 static uint64_t work(struct prober *prober)
 {
-	struct link_probes *link;
-
 	prober->at_work = true;
 	pthread_mutex_lock(&prober->lock);
 	dataplane_each_with_probes(prober->dataplane, advance);
 	if (clock_us() >= prober->due_us) {
 		prober->due_us = UINT64_MAX;
-		LIST_FOREACH(link, &prober->timed_links, place)
-		advance(link);
+		for (struct link_probes *link = LIST_FIRST(&prober->timed_links); link;
+		     link = LIST_NEXT(link, place))
+			advance(link);
 	}
 
 	const uint64_t due_us = prober->due_us;

@@ -94,8 +94,7 @@ static void check_links(struct supervisor *supervisor)
 			check_link(supervisor, busy);
 }
 
-/* For the ports whose links have come or gone. Every link has been judged by the end of a reload.
- */
+/* For ports whose links have come or gone. Only after a reload has every link been judged. */
 static void forward_link_loss(const struct site *site)
 {
 	for (size_t i = 0; !site->services.reloading && i < site->port_count; i++)

@@ -60,8 +60,8 @@ struct symptoms {
 		uint64_t count;
 		uint64_t count_before; /**< When the present spell began, like the next. */
 		uint64_t good_before;
-		uint64_t rose_ms;
-		uint64_t good_then;
+		uint64_t rose_ms;   /**< When the count last rose, */
+		uint64_t good_then; /**< and the good frames that had passed that way by then. */
 	} traces[SYMPTOM_COUNT];
 
 	/* Both fade with age. */
@@ -81,8 +81,7 @@ void symptoms_observe(struct symptoms *symptoms, const struct reading *reading, 
  */
 uint64_t symptoms_recent(const struct symptoms *symptoms, enum symptom symptom);
 
-/** What share of the peer's frames the carrier has lost in the present spell; 0 if too few to tell.
- */
+/** The share of the peer's frames that the carrier lost in this spell; 0 if too few to tell. */
 double symptoms_loss_share(const struct symptoms *symptoms);
 
 /** How long @p pns would last at about the last minute's rate; infinity on an idle link. */

@@ -7,7 +7,7 @@
 #include "src/mka/timing.h"
 
 enum {
-	SHARE = 4,
+	SHARE = 4, /* A step books this many times its length, so TLS gets a quarter. */
 	/* Idle time is saved for one tick, since links that wait look only that often. */
 	SAVED_NS = MKA_TICK_MS * 1000000,
 	FIRST_GUESS_NS = 1000000,

@@ -61,7 +61,7 @@ struct mka {
 	uint64_t now_ms;
 	int64_t unix_time;
 
-	struct participant *chain;     /**< In the order given, then those that were removed. */
+	struct participant *chain;     /**< Every CAK: configured, derived, or being removed. */
 	struct participant *principal; /**< Agrees the SAKs. NULL unless one has a member. */
 
 	struct installed_sak saks[MACSEC_AN_COUNT];

@@ -36,8 +36,9 @@ bool mka_configure(struct mka *mka, const struct mka_settings *settings, const s
 static enum mka_counter hear(struct mka *mka, struct participant *participant,
 			     const struct mkpdu *mkpdu, struct mka_heard *heard)
 {
-	const struct peer *peer = participant_find(participant, &mkpdu->mi);
-	const bool was_member = peer && peer->member;
+	const struct peer *known = participant_find(participant, &mkpdu->mi);
+	const bool was_member = known && known->member;
+	const struct peer *peer; /* The sender, if this MKPDU proves it live. */
 	enum mka_counter outcome =
 		participant_hear(participant, &mka->settings, mka->now_ms, mkpdu, &peer);
 

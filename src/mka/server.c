@@ -6,11 +6,6 @@
 
 #include "src/mka/kay.h"
 
-enum {
-	/* Lets members that start together share one change of SAK. */
-	LEAST_GAP_MS = 200
-};
-
 static bool latest_is_for_these_members(const struct mka *mka)
 {
 	const struct session *session = &mka->principal->session;
@@ -52,7 +47,7 @@ static bool a_member_wants_another(const struct mka *mka)
 
 static bool needs_sak(const struct mka *mka)
 {
-	if (mka->latest && mka->now_ms - mka->latest->installed_ms < LEAST_GAP_MS)
+	if (mka->latest && mka->now_ms - mka->latest->installed_ms < MKA_SAK_GAP_MS)
 		return false;
 	if (!mka->latest || !latest_is_for_these_members(mka) || a_member_lost_latest(mka))
 		return true;

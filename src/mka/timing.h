@@ -23,6 +23,8 @@ enum {
 	MKA_CAK_GRACE_MS = MKA_REVOCATION_MS - MKA_SLACK_MS,
 	/** How long a live switch may take to program a SAK. It reports nothing until then. */
 	MKA_PROGRAMMING_MS = 60000,
+	/** The least between two SAKs, so that members that start together share one change. */
+	MKA_SAK_GAP_MS = 200,
 
 	/** The promise of delay protection, which is shared between the next two and the slack. */
 	MKA_MAX_DELAY_MS = 2000,

@@ -19,8 +19,7 @@ enum purpose {
 };
 
 enum {
-	/* On a slow link, the surveys of both ends and their replies take a fiftieth of the rate.
-	 */
+	/* On a slow link, both ends' surveys and their replies take a fiftieth of the rate. */
 	SURVEY_RATE_SHARE = 100
 };
 

@@ -5,8 +5,7 @@
 #include <stdint.h>
 
 enum {
-	/** The longest that silence is excused, for a gateway that is itself behind with its work.
-	 */
+	/** The longest that silence is excused, while this gateway is behind with its work. */
 	PROBE_EXCUSE_US = 1000000,
 	/** How often such a gateway looks whether it has caught up. */
 	PROBE_RECHECK_US = 1000,

@@ -17,8 +17,8 @@ enum {
 
 /** A bit for each recent PN, in a ring of words. */
 struct replay_bitmap {
-	struct replay_bitmap
-		*smaller; /**< The one that it replaced, which a worker may still read. */
+	/** The one that it replaced, which a worker may still read. */
+	struct replay_bitmap *smaller;
 	uint64_t word_mask;
 	uint64_t words[];
 };

@@ -38,13 +38,13 @@ struct channel_table {
 	size_t mask;
 	unsigned int shift; /**< Leaves as many bits of 64 as the mask has. */
 	struct channel **slots;
-	struct channel *first;
+	struct channel *first; /**< The first added: the peer, on a link that has only one. */
 };
 
 struct macsec_secy {
 	struct macsec_settings settings;
 	struct channel_table channels;
-	bool copies_keys; /**< Set it before adding SAs. */
+	bool copies_keys; /**< See secy_keep_copies(). */
 	unsigned int tx_count;
 	atomic_uint encoding;              /**< The index of the transmit SA in use. */
 	struct sa tx_sas[MACSEC_AN_COUNT]; /**< In the order in which they take over. */

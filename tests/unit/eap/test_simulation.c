@@ -117,6 +117,7 @@ TEST(expiry_or_another_name_ends_every_key_within_a_tick_even_in_a_rollover)
 	for (unsigned int plan = 0; plan < 2 * 20; plan++) {
 		struct duo *duo = duo_create(plan);
 		struct end *end = &duo->ends[plan / 2 % 2];
+		struct mka_status far_end;
 
 		duo_settle(duo);
 		end->settings.policy.credentials = duo_credentials(plan / 2 % 2, 1);
@@ -130,7 +131,8 @@ TEST(expiry_or_another_name_ends_every_key_within_a_tick_even_in_a_rollover)
 		end_reload(end);
 		assert_cut_off(end, plan % 2 ? EAP_PEER_EXPIRED : EAP_WRONG_NAME);
 		duo_run(duo, 2 * MKA_TICK_MS);
-		assert_false(eap_status(duo->ends[!(plan / 2 % 2)].eap).working);
+		mka_status(duo->ends[!(plan / 2 % 2)].mka, &far_end);
+		assert_int_equal(far_end.live_peers, 0);
 		duo_run(duo, 20000);
 		assert_cut_off(end, plan % 2 ? EAP_OWN_EXPIRED : EAP_WRONG_NAME);
 		duo_destroy(duo);
