@@ -1,5 +1,4 @@
-/* Workers filter frames and copy them into rings. What finds no room is counted, and not waited
- * for. */
+/* Workers filter frames and copy them into rings. They never wait for room, but count a miss. */
 #include "src/dataplane/capture.h"
 
 #include <pcap/pcap.h>

@@ -30,14 +30,13 @@ enum link_verdict {
 	LINK_MKPDU,                                  /**< Handed to key agreement. */
 	LINK_MKPDU_DROPPED,                          /**< Dropped: its queue was full. */
 	LINK_EXPRESS_DROPPED,                        /**< Dropped: its queue is over the rate. */
-	LINK_BULK_DROPPED,                           /**< Likewise. Add a class to the one above. */
+	LINK_BULK_DROPPED,                           /**< Likewise. In enum frame_class's order. */
 	LINK_NO_REMOTE,        /**< Dropped: no peer has called, or there is no route. */
 	LINK_KEEPALIVE,        /**< An empty MPPDU, which has done its job. */
 	LINK_UNEXPECTED_MPPDU, /**< Dropped: only the peer encapsulates. */
 	LINK_PROBE,            /**< Sent, or handed over. */
 	LINK_PROBE_DROPPED,
-	/** Dropped: from the LAN, but like a probe of ours. The number is free in this direction.
-	 */
+	/** Dropped: the LAN's, but like a probe of ours. Only inbound frames have a wrong VLAN. */
 	LINK_FALSE_PROBE = LINK_WRONG_VLAN,
 	LINK_ON_DEVICE =
 		MACSEC_VERDICT_LIMIT, /**< Only while a crypto device has it; never counted. */
@@ -245,7 +244,7 @@ bool dataplane_has_probes_to_send(const struct link_handle *link);
 size_t dataplane_take_probe(struct link_handle *link, uint8_t frame[CFM_MAX_FRAME_BYTES],
 			    struct probe_origin *origin);
 
-/** All of them but lan_down. */
+/** What the workers know of the link. It leaves lan_down false, for the caller to set. */
 struct probe_facts dataplane_probe_facts(const struct link_handle *link);
 
 /** Lengths of frames before they are protected, under the link's latest policy. */

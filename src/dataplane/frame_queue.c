@@ -11,10 +11,10 @@ struct waiting_frame *frame_queue_push(struct frame_queue *queue, uint32_t lengt
 {
 	const uint32_t bytes = bytes_in_ring(length);
 
-	if (queue->tail + bytes > (queue->turn ? queue->head : MIN(span, FRAME_QUEUE_BYTES))) {
-		if (queue->turn || bytes > queue->head)
+	if (queue->tail + bytes > (queue->wrap ? queue->head : MIN(span, FRAME_QUEUE_BYTES))) {
+		if (queue->wrap || bytes > queue->head)
 			return NULL;
-		queue->turn = queue->tail;
+		queue->wrap = queue->tail;
 		queue->tail = 0;
 	}
 
@@ -33,8 +33,8 @@ void frame_queue_pop(struct frame_queue *queue)
 
 	queue->head += bytes_in_ring(length);
 	queue->frame_bytes -= length;
-	if (queue->head == queue->turn)
-		queue->head = queue->turn = 0;
+	if (queue->head == queue->wrap)
+		queue->head = queue->wrap = 0;
 	/* A queue that keeps emptying so stays in the cache. */
 	if (--queue->count == 0)
 		queue->head = queue->tail = 0;

@@ -25,7 +25,7 @@ struct frame_queue {
 	uint32_t frame_bytes;
 	uint32_t head;
 	uint32_t tail;
-	uint32_t turn; /**< Where those from head on end, if others lie at the start; or 0. */
+	uint32_t wrap; /**< Where those from head on end, if others lie at the start; or 0. */
 	_Alignas(struct waiting_frame) uint8_t ring[FRAME_QUEUE_BYTES];
 };
 

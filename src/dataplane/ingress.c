@@ -26,6 +26,7 @@ bool ingress_init(struct ingress *ingress, struct port *port, const struct direc
 	ingress->slots = aligned_alloc(_Alignof(struct slot), slots * sizeof(struct slot));
 	ingress->bursts =
 		aligned_alloc(_Alignof(struct burst), (slots + spares) * sizeof(struct burst));
+	/* Only the outbound direction screens, and only it has shapers to schedule. */
 	ingress->schedule.turns =
 		direction->screen ? malloc(CONFIG_MAX_LINKS * sizeof(struct turn)) : NULL;
 	if (!ingress->slots || !ingress->bursts ||

@@ -75,10 +75,9 @@ struct ingress {
 	uint64_t crowded_since;     /**< When it first stopped for a full exit: a TSC, or 0. */
 	atomic_bool summoned;      /**< A shaper outside the schedule may have something to send. */
 	atomic_bool probes_wanted; /**< Some link has probes to send. */
-	atomic_bool
-		behind; /**< The port last gave a whole burst, so more frames are likely to wait. */
-	uint16_t links_to_probe; /**< Those that are left of a round in search of probes. */
-	bool shapers_first;      /**< They alternate with the port, so that neither starves. */
+	atomic_bool behind;        /**< The port last gave a whole burst, so more may wait. */
+	uint16_t links_to_probe;   /**< Those that are left of a round in search of probes. */
+	bool shapers_first;        /**< They alternate with the port, so that neither starves. */
 	struct schedule schedule;
 	uint64_t next_turn; /**< The schedule's first, or 0. Sleepy workers use shared_read(). */
 	struct backlog received;
@@ -106,7 +105,7 @@ void ingress_clear(struct ingress *ingress);
 enum ingress_state ingress_poll(struct ingress *ingress, unsigned int worker,
 				struct macsec_scratch *scratch);
 
-/* Between this file's parts. */
+/* For the ingress's own parts: ingress.c, pull.c, turns.c, probes.c and release.c. */
 
 /** Under the lock to pull: fills the next slot, and sets @p filled, if a burst can begin. */
 enum ingress_state ingress_pull(struct ingress *ingress, struct slot **filled);

@@ -2,9 +2,9 @@
  * A port as everyone but the workers sees it. Free of DPDK, so that control may include it.
  *
  * Three kinds of thread meet at a port. Workers receive and transmit. One control thread opens,
- * adapts and closes ports, also while the workers run. Threads of the ports' own refresh each
- * port every 100 ms, or at its probe_ms, and change its link, so that nobody who keeps time waits
- * for a driver.
+ * adapts and closes ports, also while the workers run. The "ports" threads refresh each port
+ * every 100 ms, or at its probe_ms, and change its link, so that nobody who keeps time waits for a
+ * driver.
  */
 #ifndef MACSECD_DATAPLANE_PORT_CONTROL_H
 #define MACSECD_DATAPLANE_PORT_CONTROL_H

@@ -1,5 +1,4 @@
-/* Probes, as the thread that makes and reads them sees the workers. probes.c is the workers' side.
- */
+/* The prober's end of each link's queues of probes. probes.c is the workers' end. */
 #include <sys/eventfd.h>
 
 #include "src/dataplane/internal.h"

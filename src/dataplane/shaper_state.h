@@ -9,9 +9,8 @@
 /** Zeroed, it is idle. It lasts as long as its link, whatever the link's settings become. */
 struct shaper {
 	atomic_bool scheduled; /**< It is in its ingress's schedule, and so must not be freed. */
-	atomic_bool keepalive_wanted; /**< Any thread sets this and the next. */
-	_Atomic uint64_t
-		passing_bytes; /**< Of the wire: MKPDUs and probes, which pass the queues. */
+	atomic_bool keepalive_wanted;   /**< Any thread sets this and the next. */
+	_Atomic uint64_t passing_bytes; /**< On the wire, of MKPDUs and probes not queued. */
 
 	uint64_t wire_bytes;           /**< All that it has sent at a rate. */
 	uint64_t free_at;              /**< When the wire will have carried all that was sent, */

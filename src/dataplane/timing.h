@@ -37,9 +37,9 @@ enum {
 };
 
 /*
- * A frame may meet the first three one after another. An MKPDU behind it must still be far from
- * the 500 ms by which delay protection lets frames trail (MKA_REPORT_LAG_MS), and no port may look
- * stalled to the watchdog, which also asks every 500 ms.
+ * A frame may wait for a lease, a device and its exit, one after another. An MKPDU behind it must
+ * still be far from the 500 ms by which delay protection lets frames trail (MKA_REPORT_LAG_MS), and
+ * no port may look stalled to the watchdog, which also asks every 500 ms.
  */
 _Static_assert(PROBE_PATIENCE_MS + LEASE_PATIENCE_MS + DEVICE_PATIENCE_MS < 250, "waits add up");
 

@@ -56,7 +56,7 @@ enum privacy_counter {
 	OUT_USER_OCTETS,
 	OUT_PAD_OCTETS,
 	OUT_ENCAPSULATED_FRAMES,
-	OUT_EXPRESS_FRAGMENTS, /**< Add a class to this, and to the two like it below. */
+	OUT_EXPRESS_FRAGMENTS, /**< Each such pair is in the order of enum frame_class. */
 	OUT_BULK_FRAGMENTS,
 
 	IN_MPPDUS,

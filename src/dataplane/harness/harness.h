@@ -58,7 +58,7 @@ struct harness_batch {
 
 	uint64_t ticks;        /**< Of the time-stamp counter, for the whole batch. */
 	uint64_t pull_ticks;   /**< Spent under the lock to pull, which one worker has at a time. */
-	uint64_t commit_ticks; /**< Likewise under the lock to commit. */
+	uint64_t commit_ticks; /**< Likewise under the lock to release. */
 };
 
 /**

@@ -13,7 +13,7 @@ static bool succeeded(const struct ethdev_port *ethdev, int result, const char *
 					rte_strerror(-result));
 }
 
-/* As ethdev reckons it: what a device's longest frame holds beyond its MTU. */
+/* As ethdev reckons it: the driver's own figure, or else what its longest frame leaves. */
 static uint32_t largest_mtu(const struct rte_eth_dev_info *info)
 {
 	if (info->max_mtu != UINT16_MAX && info->max_rx_pktlen > info->max_mtu)

@@ -22,8 +22,7 @@ static bool has_one_form(const uint8_t *checksum)
 	return load_be16(checksum) != 0 && load_be16(checksum) != 0xffff;
 }
 
-/* The kernel would write new lengths and checksums, and so mend a frame that is padded or damaged.
- */
+/* The kernel would write new lengths and checksums, and so hide a frame's padding or damage. */
 static bool is_intact(const uint8_t *frame, uint32_t length, const struct inet_headers *headers)
 {
 	const uint8_t *network = frame + headers->network;
@@ -96,8 +95,7 @@ static bool ends_run(const struct leader *leader, const struct iovec *segment)
 	       tcp[TCP_FLAGS] & TH_PUSH;
 }
 
-/* As a sender's kernel leaves them: the whole length, and in place of the checksum its first term.
- */
+/* As a sender's kernel would: the whole length, and the pseudo-header's sum as the checksum. */
 static void write_head(struct gro_head *head, const struct leader *leader, const uint8_t *last,
 		       uint32_t length)
 {

@@ -50,7 +50,7 @@ uint32_t inet_sum(const uint8_t *bytes, uint32_t length);
 uint32_t inet_pseudo_header_sum(const uint8_t *frame, uint32_t length,
 				const struct inet_headers *headers);
 
-/** That of the transport. */
+/** Whether the TCP or UDP checksum is right. The IP header's own is not checked. */
 bool inet_has_valid_checksum(const uint8_t *frame, uint32_t length,
 			     const struct inet_headers *headers);
 

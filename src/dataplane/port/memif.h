@@ -1,7 +1,7 @@
 /*
  * memif 2.0, the shared-memory interface of VPP and DPDK, with one ring each way. The client makes
- * the memory and describes it to the server over a socket (port_memif_session.c); frames then
- * cross in the rings (port_memif.c).
+ * the memory and describes it to the server over a socket (memif_session.c); frames then cross in
+ * the rings (memif.c).
  */
 #ifndef MACSECD_DATAPLANE_PORT_MEMIF_H
 #define MACSECD_DATAPLANE_PORT_MEMIF_H

@@ -4,8 +4,7 @@
 
 #include <stdbool.h>
 
-/** Whether one was held down. Its device is then stopped, and closing it could bring its link up.
- */
+/** Whether one was held down. Its device is only stopped: closing it could bring its link up. */
 bool pci_port_any_left_down(void);
 
 #endif

@@ -10,7 +10,7 @@
 
 #include <rte_mempool.h>
 
-/** Sets @p socket to DPDK's number for a heap with room for one more pool's header and ring. */
+/** Sets @p socket to DPDK's number for a heap with room for one more pool's header and stack. */
 bool pool_memory_heap(int *socket);
 
 /** As rte_mempool_populate_default(), with pages that go back to the kernel with the pool. */

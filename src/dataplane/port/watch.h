@@ -4,7 +4,7 @@
 
 #include "src/dataplane/port.h"
 
-/** Refreshes @p port now, and has the thread do so from then on. The first port starts it. */
+/** Refreshes @p port now, and has the threads do so from then on. The first port starts them. */
 bool watch_add(struct port *port, struct fault *fault);
 
 /** Has it refreshed often enough for probes at this interval, which may be 0. */
