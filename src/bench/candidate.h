@@ -1,5 +1,4 @@
-/* A kernel, a SecY or a library's call with its keys, and the frames that all candidates work on.
- */
+/* A kernel, a SecY or a library's call with its keys, and the frames that they all work on. */
 #ifndef MACSECD_BENCH_CANDIDATE_H
 #define MACSECD_BENCH_CANDIDATE_H
 

@@ -33,8 +33,7 @@ bool comparison_round(struct comparison *comparison, struct fault *fault);
 /** A kernel's time for a frame, in each round. */
 const double *comparison_samples(const struct comparison *comparison, size_t kernel, enum op op);
 
-/** Adds to @p row the speed that @p samples show, one for each round, and how the rivals compare.
- */
+/** Adds to @p row the speed that @p samples show, one a round, and how the rivals compare. */
 void comparison_describe(const struct comparison *comparison, json_t *row, enum op op,
 			 const double *samples);
 

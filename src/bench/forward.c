@@ -4,7 +4,6 @@
  * The trunks of a cell take turns with one another and with a bare forwarder, so that any two of
  * its rows make a ratio from one run. With --encapsulate each link also runs without.
  */
-#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 

@@ -179,8 +179,7 @@ struct config {
 	char *state_dir;
 	char *control;
 	bool control_is_default;
-	char *metrics_host; /**< A numeric address, or NULL for no metrics. */
-	uint16_t metrics_port;
+	struct endpoint metrics; /**< Zeroed for no metrics. */
 	bool idle_sleep;
 	size_t eal_count;
 	char **eal;
@@ -219,8 +218,8 @@ struct config *config_load(const char *path, FILE *report);
 
 struct config_options {
 	const char *summary_path; /**< Refuses a site that is or names this file, unless NULL. */
-	const char
-		*future_path; /**< Where the file will be, which its paths start from; or NULL. */
+	/** Where the file will be, which its paths start from; or NULL. */
+	const char *future_path;
 	/**
 	 * Refuses a certificate that is out of date. Otherwise that is a warning: one link must not
 	 * keep the others from starting, and the clock may not have been set yet.

@@ -102,17 +102,6 @@ static void read_workers(struct reader *reader, const struct node *list, struct 
 	}
 }
 
-static void read_metrics(struct reader *reader, const struct node *node, struct config *config)
-{
-	struct endpoint endpoint;
-
-	if (!read_endpoint(reader, node, 1, "\"127.0.0.1:9469\" or \"[::1]:9469\"", &endpoint))
-		return;
-	config->metrics_host =
-		reader_keep_text(reader, "%s", endpoint_address_text(&endpoint).text);
-	config->metrics_port = endpoint.port;
-}
-
 static void read_idle(struct reader *reader, const struct node *node, struct config *config)
 {
 	int sleeps = true;
@@ -150,7 +139,8 @@ void read_daemon(struct reader *reader, const struct node *table)
 	if (!read_path(reader, table_get(table, "state_dir"), &config->state_dir))
 		config->state_dir = default_state_dir(reader);
 	read_control(reader, table_get(table, "control"), config);
-	read_metrics(reader, table_get(table, "metrics"), config);
+	read_endpoint(reader, table_get(table, "metrics"), 1,
+		      "\"127.0.0.1:9469\" or \"[::1]:9469\"", &config->metrics);
 	read_idle(reader, table_get(table, "idle"), config);
 	read_eal(reader, table_get(table, "eal"), config);
 	read_user(reader, table_get(table, "user"), config);

@@ -1,7 +1,7 @@
 /* One [[link]], part by part. */
 #include <net/ethernet.h>
-#include <string.h>
 
+#include "src/common/ethernet.h"
 #include "src/config/sections.h"
 #include "src/config/table.h"
 #include "src/config/value.h"
@@ -9,7 +9,7 @@
 enum {
 	DEFAULT_OFFLOAD_MIN_BYTES = 1024,
 	/* Beyond the MTU: the header, two inner VLAN tags, the SecTAG and the ICV. */
-	FRAME_OVERHEAD = ETH_HLEN + 2 * 4 + MACSEC_HEADROOM + MACSEC_TAILROOM,
+	FRAME_OVERHEAD = ETH_HLEN + 2 * VLAN_TAG_BYTES + MACSEC_HEADROOM + MACSEC_TAILROOM,
 };
 
 static void read_link_name(struct reader *reader, const struct node *table,

@@ -69,8 +69,7 @@ static bool take_field(const char **text, size_t max_digits, char end, unsigned 
 	return true;
 }
 
-/* Leaves @p arguments at the comma after the address, or at the end. @return NULL for no address.
- */
+/* Leaves @p arguments at the comma after the address, or at the end. NULL for no address. */
 static const char *parse_pci_address(struct reader *reader, const char *text,
 				     const char **arguments)
 {

@@ -18,7 +18,7 @@ static bool same_workers(const struct config *a, const struct config *b)
 
 static bool same_metrics(const struct config *a, const struct config *b)
 {
-	return same_text(a->metrics_host, b->metrics_host) && a->metrics_port == b->metrics_port;
+	return memcmp(&a->metrics, &b->metrics, sizeof(a->metrics)) == 0;
 }
 
 static bool same_eal(const struct config *a, const struct config *b)

@@ -4,7 +4,6 @@
 #include <event2/bufferevent.h>
 #include <event2/event.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <pcap/pcap.h>
@@ -138,8 +137,7 @@ static void on_input(struct bufferevent *stream, void *unused)
 	evbuffer_drain(bufferevent_get_input(stream), SIZE_MAX);
 }
 
-/* A client that has shut only its own half still wants the rest, and the count of what it missed.
- */
+/* A client that has shut only its own half still wants the rest, and how many it missed. */
 static void on_hangup(struct bufferevent *stream, short what, void *session)
 {
 	(void)stream;

@@ -106,8 +106,7 @@ void guard_follow(const struct config *config)
 			snprintf(orders->names[count++], IF_NAMESIZE, "%s", port->device);
 		else if (outlives_daemon(port))
 			log_warning("%s will stay up if macsecd is killed, since link-guard is not "
-				    "running; "
-				    "restart macsecd, with room for one more process",
+				    "running; restart macsecd, with room for one more process",
 				    port->name);
 	}
 	if (guard > 0)

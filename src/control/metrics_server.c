@@ -3,7 +3,7 @@
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/http.h>
-#include <netdb.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -158,23 +158,19 @@ static void on_other_path(struct evhttp_request *request, void *context)
 	evhttp_send_error(request, HTTP_NOTFOUND, "Only /metrics is here");
 }
 
-static struct evconnlistener *listen_on(struct event_base *events, const char *host, uint16_t port)
+static struct evconnlistener *listen_on(struct event_base *events, const struct endpoint *local)
 {
-	struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
-	struct addrinfo *address;
-	char service[sizeof("65535")];
+	struct sockaddr_in v4 = {.sin_family = AF_INET, .sin_port = htons(local->port)};
+	struct sockaddr_in6 v6 = {.sin6_family = AF_INET6, .sin6_port = htons(local->port)};
+	const bool is_v6 = local->family == AF_INET6;
 
-	snprintf(service, sizeof(service), "%u", port);
-	if (getaddrinfo(host, service, &hints, &address) != 0)
-		return NULL;
-
-	struct evconnlistener *listener = evconnlistener_new_bind(
+	memcpy(&v4.sin_addr, local->address, sizeof(v4.sin_addr));
+	memcpy(&v6.sin6_addr, local->address, sizeof(v6.sin6_addr));
+	return evconnlistener_new_bind(
 		events, NULL, NULL,
 		LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, SOMAXCONN,
-		address->ai_addr, (int)address->ai_addrlen);
-
-	freeaddrinfo(address);
-	return listener;
+		is_v6 ? (struct sockaddr *)&v6 : (struct sockaddr *)&v4,
+		is_v6 ? (int)sizeof(v6) : (int)sizeof(v4));
 }
 
 /* On success the HTTP server owns the listener. */
@@ -195,17 +191,17 @@ static bool serve(struct metrics_server *server, struct event_base *events)
 	return evhttp_bind_listener(server->http, server->listener) != NULL;
 }
 
-struct metrics_server *metrics_server_open(struct event_base *events, const char *host,
-					   uint16_t port, status_source *source, void *context,
+struct metrics_server *metrics_server_open(struct event_base *events, const struct endpoint *local,
+					   status_source *source, void *context,
 					   struct fault *fault)
 {
-	struct evconnlistener *listener = listen_on(events, host, port);
+	struct evconnlistener *listener = listen_on(events, local);
 
 	if (!listener) {
 		fault_set(fault,
 			  "cannot serve metrics on %s port %u: %m; set metrics to an address of "
 			  "this box, with a port that is free",
-			  host, port);
+			  endpoint_address_text(local).text, local->port);
 		return NULL;
 	}
 

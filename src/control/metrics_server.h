@@ -5,6 +5,7 @@
 #include <event2/event.h>
 #include <jansson.h>
 
+#include "src/common/endpoint.h"
 #include "src/common/fault.h"
 
 /** @return A new reference to the document that show prints, or NULL if memory is short. */
@@ -12,9 +13,8 @@ typedef json_t *status_source(void *context);
 
 struct metrics_server;
 
-/** @p host is a numeric address. */
-struct metrics_server *metrics_server_open(struct event_base *events, const char *host,
-					   uint16_t port, status_source *source, void *context,
+struct metrics_server *metrics_server_open(struct event_base *events, const struct endpoint *local,
+					   status_source *source, void *context,
 					   struct fault *fault);
 
 /** @p server may be NULL. */

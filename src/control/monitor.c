@@ -30,10 +30,9 @@ static bool start(struct monitor *monitor, struct event_base *events, const stru
 	monitor->telemetry = event_new(events, question, EV_PERSIST | EV_READ, on_telemetry, site);
 	if (question < 0 || !monitor->telemetry || event_add(monitor->telemetry, NULL) != 0)
 		return fault_set(fault, "out of memory or file descriptors");
-	if (!config->metrics_host)
+	if (!config->metrics.family)
 		return true;
-	monitor->metrics = metrics_server_open(events, config->metrics_host, config->metrics_port,
-					       fresh_status, site, fault);
+	monitor->metrics = metrics_server_open(events, &config->metrics, fresh_status, site, fault);
 	return monitor->metrics != NULL;
 }
 

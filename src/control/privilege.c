@@ -140,14 +140,6 @@ static uint64_t needs_of_port(const struct port_config *port, bool named_user)
 	}
 }
 
-static bool has_live_port(const struct config *config)
-{
-	for (size_t i = 0; i < config->port_count; i++)
-		if (config->ports[i].kind != PORT_PCAP)
-			return true;
-	return false;
-}
-
 /* A reload may add iface, tap, memif and udp ports, whatever kinds the daemon began with. */
 static void provide_for_later_ports(const struct config *config)
 {
@@ -178,7 +170,7 @@ static bool must_override(const struct config *config, const char *later_file)
 	       (later_file && may_not_write_or_make(later_file));
 }
 
-/* A reload may name any file, as before. Under `user`, only if the present ones need that. */
+/* A reload may name any file. Under `user`, only if the present ones need that. */
 static bool must_read_any_file(const struct config *config)
 {
 	if (!config->user)
@@ -322,7 +314,7 @@ bool privilege_drop(const struct config *config, const char *later_file, struct 
 	for (size_t i = 0; i < config->port_count; i++)
 		needs |= needs_of_port(&config->ports[i], config->user);
 
-	if (has_live_port(config))
+	if (!config_inputs_are_files(config))
 		provide_for_later_ports(config);
 	/* A container often has only the wider of the two. */
 	if (must_read_any_file(config))

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 #include "src/common/field.h"
 #include "src/common/unix_socket.h"
 #include "src/config/config.h"
+#include "src/control/request.h"
 #include "src/ctl/fail.h"
 
 enum {
@@ -36,7 +36,7 @@ static bool send_request(int socket, struct client_request request, struct fault
 	json_t *object = json_pack("{s:s, s:s*, s:o*, s:o*}", "command", request.command, "link",
 				   request.link, "now", request.now ? json_true() : NULL, "dry_run",
 				   request.dry_run ? json_true() : NULL);
-	char line[4096];
+	char line[REQUEST_MAX_BYTES];
 
 	json_object_update(object, request.more);
 

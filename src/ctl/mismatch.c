@@ -6,8 +6,6 @@
 #include <sys/socket.h>
 #include <time.h>
 
-#include <sodium.h>
-
 #include "src/common/escape.h"
 #include "src/common/ethernet.h"
 #include "src/common/fingerprint.h"
@@ -52,14 +50,6 @@ __attribute__((format(printf, 1, 2))) static struct setting_text text_of(const c
 	return result;
 }
 
-static struct setting_text hex_of(const uint8_t *bytes, size_t count)
-{
-	struct setting_text result;
-
-	sodium_bin2hex(result.text, sizeof(result.text), bytes, count);
-	return result;
-}
-
 static const char *flag_of(bool flag)
 {
 	return flag ? "true" : "false";
@@ -90,8 +80,8 @@ static void compare_sa(const struct ends *ends, const struct macsec_sa_params *t
 		expect_same(ends, text_of("the ssci of %s an %u", sci.text, tx->an).text,
 			    text_of("%u", tx->ssci).text, text_of("%u", rx->ssci).text);
 		expect_same(ends, text_of("the salt of %s an %u", sci.text, tx->an).text,
-			    hex_of(tx->salt, MACSEC_SALT_BYTES).text,
-			    hex_of(rx->salt, MACSEC_SALT_BYTES).text);
+			    hex_text(tx->salt, MACSEC_SALT_BYTES).text,
+			    hex_text(rx->salt, MACSEC_SALT_BYTES).text);
 	}
 	/* 802.1AE 10.6.2: a receiver follows a gap of up to 2^31. */
 	bool out_of_reach = b->secy.suite->pn_bits == 64 && tx->pn - rx->pn > UINT32_C(1) << 31;
@@ -167,7 +157,7 @@ static void check_shared_keys(const struct ends *ends)
 static void compare_cak(const struct ends *ends, const struct cak_config *a,
 			const struct cak_config *b)
 {
-	struct setting_text ckn = hex_of(a->ckn, a->ckn_bytes);
+	struct hex_text ckn = hex_text(a->ckn, a->ckn_bytes);
 
 	expect_same(ends, text_of("the CAK fingerprint of ckn %s", ckn.text).text,
 		    fingerprint_text(a->cak, a->cak_bytes).text,
@@ -228,8 +218,8 @@ static void compare_mka(const struct ends *ends)
 	/* Its default follows encapsulate, which is named by itself. */
 	if (ends->a.link->carrier.encapsulate == ends->b.link->carrier.encapsulate)
 		expect_same(ends, "eapol_address",
-			    hex_of(a->eapol_address, sizeof(a->eapol_address)).text,
-			    hex_of(b->eapol_address, sizeof(b->eapol_address)).text);
+			    hex_text(a->eapol_address, sizeof(a->eapol_address)).text,
+			    hex_text(b->eapol_address, sizeof(b->eapol_address)).text);
 	expect_same(ends, "eapol_ethertype", text_of("%#x", a->eapol_ethertype).text,
 		    text_of("%#x", b->eapol_ethertype).text);
 	expect_same(ends, "delay_protect", flag_of(a->delay_protect), flag_of(b->delay_protect));
@@ -251,7 +241,7 @@ static void check_ckns(const struct ends *ends)
 	for (size_t i = 0; i < a->key_count; i++)
 		if (!find_ckn(ends->b.link->mka, &a->keys[i]))
 			mismatch(ends, "ckn %s is in %s, but not in %s; add it",
-				 hex_of(a->keys[i].ckn, a->keys[i].ckn_bytes).text, ends->a.path,
+				 hex_text(a->keys[i].ckn, a->keys[i].ckn_bytes).text, ends->a.path,
 				 ends->b.path);
 }
 

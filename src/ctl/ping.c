@@ -40,8 +40,7 @@ static void print_summary(const struct command_line *line, int sent, double *tim
 		       sent, received, least, median, most);
 	else
 		printf("%d sent, none received; only a macsecd peer answers, and `macsecctl show` "
-		       "at "
-		       "both ends may tell why this one does not\n",
+		       "at both ends may tell why this one does not\n",
 		       sent);
 }
 

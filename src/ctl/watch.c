@@ -2,14 +2,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "src/common/ethernet.h"
 #include "src/common/field.h"
 #include "src/ctl/client.h"
 #include "src/ctl/number_option.h"
 #include "src/ctl/status_fields.h"
-
-enum {
-	ADDRESS_BYTES = 12 /* The octet counters leave out both addresses. */
-};
 
 static double growth(const json_t *before, const json_t *after, const char *direction,
 		     const char *what)
@@ -32,8 +29,9 @@ static void print_direction(const json_t *before, const json_t *after, const cha
 	double octets = growth(before, after, direction, "octets");
 	double drops = growth(before, after, direction, "dropped");
 
+	/* The octet counters leave out both addresses. */
 	printf("%12.0f %9.2f %11.0f ", frames / seconds,
-	       (octets + ADDRESS_BYTES * frames) * 8 / 1e6 / seconds, drops / seconds);
+	       (octets + ADDRESSES_BYTES * frames) * 8 / 1e6 / seconds, drops / seconds);
 }
 
 /* @p before is NULL for a link that was added since the last sample, and so began at zero. */

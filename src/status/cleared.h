@@ -7,8 +7,7 @@
 
 #include "src/status/status.h"
 
-/** Restarts the counters of @p link, and of its ports unless it shares them. False without memory.
- */
+/** Restarts the counters of @p link, and of its unshared ports. False if memory is short. */
 bool status_clear(const struct site *site, struct link *link);
 
 /** As status_document(), with the counts since each link was last cleared. */

@@ -35,13 +35,10 @@ struct peer_text {
 /* A peer's SCI, and the name that the site file gives it, if any. */
 static struct peer_text peer_text(const struct link *link, uint64_t sci)
 {
-	const struct link_config *config = link->setup.config;
-	const char *name = NULL;
+	const struct sc_config *listed = config_find_peer(link->setup.config, sci);
+	const char *name = listed ? listed->name : NULL;
 	struct peer_text peer;
 
-	for (size_t i = 0; i < config->rx_count; i++)
-		if (config->rx[i].sci == sci)
-			name = config->rx[i].name;
 	snprintf(peer.text, sizeof(peer.text), name ? "%s (%s)" : "%s", sci_text(sci).text, name);
 	return peer;
 }
@@ -418,8 +415,7 @@ static void report_listed_keys(json_t *list, const struct link *link,
 		say(&words,
 		    "another box has sent with our transmit key (AN %u, fingerprint %s) and our "
 		    "nonces, so that key has stopped for good; give each end its own site file, "
-		    "and "
-		    "new keys",
+		    "and new keys",
 		    params->an, fingerprint_text(params->key, config->secy.suite->key_bytes).text);
 		report_add(list, "key_shared", words.text);
 		break;
@@ -428,8 +424,7 @@ static void report_listed_keys(json_t *list, const struct link *link,
 	    (left < FEW_PNS || symptoms_seconds_for(symptoms, left) < LITTLE_TIME_SECONDS))
 		report_add(list, "pn_running_out",
 			   "the transmit SAs will soon have used every PN, and the link will stop; "
-			   "add "
-			   "a new key at both ends, and reload");
+			   "add a new key at both ends, and reload");
 }
 
 json_t *diagnosis_of_link(const struct link *link, const struct symptoms *symptoms)
@@ -488,7 +483,6 @@ json_t *diagnosis_of_site(const struct site *site)
 	if (health == DATAPLANE_PORT_REMOVED)
 		report_add(list, "port_removed",
 			   "a port's device has been unplugged, and the log names it; put it back, "
-			   "and "
-			   "restart macsecd");
+			   "and restart macsecd");
 	return list;
 }

@@ -44,7 +44,7 @@ TEST(the_defaults_are_the_safe_ones)
 	assert_int_equal(link->tx.sas[0].pn, 1);
 	assert_false(link->bypass_count || link->link_loss_forwarding || link->offload_device);
 	assert_true(config->idle_sleep && config->control_is_default);
-	assert_false(config->worker_count || config->metrics_host || config->eal_count);
+	assert_false(config->worker_count || config->metrics.family || config->eal_count);
 	assert_false(config_inputs_are_files(config));
 	assert_null(config_find_link(config, "WAN"));
 	config_free(config);
@@ -205,8 +205,7 @@ TEST(the_first_file_format_still_loads)
 		return;
 	}
 	assert_int_equal(config->workers[1], 3);
-	assert_string_equal(config->metrics_host, "::1");
-	assert_int_equal(config->metrics_port, 9469);
+	assert_string_equal(endpoint_text(&config->metrics).text, "[::1]:9469");
 	assert_string_equal(config->eal[0], "--log-level=pmd:debug");
 	assert_int_equal(config->link_count, 5);
 	assert_int_equal(config->port_count, 9);
