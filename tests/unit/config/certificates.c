@@ -93,6 +93,9 @@ TEST(each_fault_is_at_its_own_setting)
 		{"#end", "crl = ^'ca.pem'", "holds no CRL"},
 		{"'b'", "^'*.example'", "not a pattern"},
 		{"#end", "cak_bytes = ^20", "16 or 32"},
+		{"#end", "role = ^'server'", "\"authenticator\" or \"supplicant\""},
+		{"#end", "require_post_quantum = ^1", "true or false"},
+		{"#end", "min_version = ^'1.1'", "cannot have this value"},
 		{"#end", "min_version = ^1.2", "cannot have this value"},
 	};
 
@@ -100,6 +103,27 @@ TEST(each_fault_is_at_its_own_setting)
 		site_refuse(SITE_A, EDITS(cases[i][0], cases[i][1]), cases[i][2]);
 	config_free(site_accept(SITE_A, EDITS("#end", "crl = ^'stale.crl'")));
 	site_expect_message("expired at");
+}
+
+TEST(each_bound_is_exact)
+{
+	static const char *const cases[][3] = {
+		{"cak_bytes = 16", "cak_bytes = ^15", "from 16 to 32"},
+		{"cak_bytes = 32", "cak_bytes = ^33", "from 16 to 32"},
+		{"reauthenticate_after = 0", "reauthenticate_after = ^-1", "from 0 to"},
+		{"reauthenticate_after = 4294967295", "reauthenticate_after = ^4294967296",
+		 "to 4294967295"},
+	};
+	char name[254 + 1] = "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		config_free(site_accept(SITE_A, EDITS("#end", cases[i][0])));
+		site_refuse(SITE_A, EDITS("#end", cases[i][1]), cases[i][2]);
+	}
+	memset(name, 'x', 253);
+	config_free(site_accept(SITE_A, EDITS("'b'", "'@'", "@", name)));
+	name[253] = 'x';
+	site_refuse(SITE_A, EDITS("'b'", "^'@'", "@", name), "longer than 253 bytes");
 }
 
 static void keep_note(void *last, const char *link, const char *text)
@@ -167,6 +191,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_defaults_are_the_strong_ones_and_links_share_their_files),
 		cmocka_unit_test(each_fault_is_at_its_own_setting),
+		cmocka_unit_test(each_bound_is_exact),
 		cmocka_unit_test(a_reload_names_each_change),
 		cmocka_unit_test(a_peer_is_judged_by_chain_name_date_and_list),
 	};

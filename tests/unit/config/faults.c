@@ -62,6 +62,7 @@ TEST(bad_daemon_settings)
 		{"is empty", {"#daemon", "daemon.state_dir = ^' '"}},
 		{"only a shell expands", {"#daemon", "daemon.state_dir = ^'~/state'"}},
 		{"control character", {"#daemon", "daemon.control = ^\"a\\u0000b\""}},
+		{"has no user", {"#daemon", "daemon.user = ^'no-such-user'"}},
 		{"must be text", {"#daemon", "daemon.eal = ['-v', ^3]"}},
 	};
 
@@ -118,6 +119,7 @@ TEST(bad_ports)
 		{"names no device", {CLEAR("^{ vlan = 3 }")}},
 		{"both iface and tap", {CLEAR("{ iface = 'a', ^tap = 'b' }")}},
 		{"only a clear iface or tap", {CLEAR("{ xdp = 'a', ^gro = true }")}},
+		{"only a clear iface or tap", {SECURE("{ iface = 'a', ^gro = true }")}},
 		{"only a memif", {CLEAR("{ iface = 'a', ^role = 'server' }")}},
 		{"no comma", {CLEAR("{ memif = ^'a,b' }")}},
 		{"PCI address", {CLEAR("{ pci = ^'eth0' }")}},
@@ -253,6 +255,7 @@ TEST(bad_key_agreement)
 {
 	static const struct refusal cases[] = {
 		{"from 0 to 255", {"#mka", "priority = ^256"}},
+		{"true or false", {"#mka", "icv_indicator = ^1"}},
 		{"replay = true", {"#mka", "delay_protect = ^true", "#link", "replay = false"}},
 		{"give it 12", {"#mka", "eapol_address = ^'ff:ff'"}},
 		{"is IPv6", {"#mka", "eapol_ethertype = ^0x86dd"}},

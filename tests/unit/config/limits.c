@@ -164,9 +164,67 @@ TEST(each_limit_on_a_value_is_exact)
 			config_free(config);
 		}
 	}
-	config_free(site_accept(MKA_SITE, EDITS("#link", "mtu = 9000")));
-	site_refuse(MKA_SITE, EDITS("#link", "mtu = ^9001"),
-		    "mtu must be a whole number from 68 to 9000");
+}
+
+#define WAN "iface = 'wan0'"
+
+/* The new text has an @ where the value goes. */
+TEST(each_bound_of_a_number_is_exact)
+{
+	static const struct {
+		const char *old, *new, *inside, *outside, *words;
+	} cases[] = {
+		{"#daemon", "daemon.workers = [@]", "1023", "^1024", "from 0 to 1023"},
+		{"#daemon", "daemon.metrics = @", "'[::1]:1'", "^'[::1]:0'", "from 1 to 65535"},
+		{"#link", "mtu = @", "68", "^67", "from 68 to 9000"},
+		{"#link", "mtu = @", "9000", "^9001", "from 68 to 9000"},
+		{"#link", "window = @", "1048576", "^1048577", "from 0 to 1048576"},
+		{"#link", "carrier_mtu = @", "576", "^575", "from 576 to 9216"},
+		{"#link", "carrier_mtu = @", "9216", "^9217", "from 576 to 9216"},
+		{"#link", "rate = @", "64000", "^63999", "from \"64k\""},
+		{"#link", "rate = @", "800000000000", "^800000000001", "to \"800G\""},
+		{"#link", "rate = '1M'\nexpress = [@]", "0", "^-1", "from 0 to 7"},
+		{"#link", "rate = '1M'\nexpress = [@]", "7", "^8", "from 0 to 7"},
+		{"#link", "probe_ms = @", "10", "^9", "10, 100 or 1000"},
+		{"#link", "probe_ms = @", "100", "^101", "10, 100 or 1000"},
+		{"#link", "probe_ms = @", "1000", "^1001", "10, 100 or 1000"},
+		{"#link", "probe_ms = @", "10\nrate = '2M'", "^10\nrate = 1999999", "2M or more"},
+		{"#link", "probe_ms = @", "100\nrate = '200k'", "^100\nrate = 199999", "200k or"},
+		{"#link", "encapsulate = true\npeer_address = @", "'020000000001'", "^'0200000001'",
+		 "give it 12"},
+		{"#link", "encapsulate = true\npeer_address = @", "'020000000001'",
+		 "^'02000000000001'", "give it 12"},
+		{WAN, WAN ", vlan = @", "1", "^0", "from 1 to 4094"},
+		{WAN, WAN ", vlan = @", "4094", "^4095", "from 1 to 4094"},
+		{WAN, "udp = '0.0.0.0:4789', vni = @", "0", "^-1", "from 0 to 16777215"},
+		{WAN, "udp = '0.0.0.0:4789', vni = @", "16777215", "^16777216", "to 16777215"},
+		{WAN, "udp = @", "'[::]:65535'", "^'[::]:65536'", "from 0 to 65535"},
+		{WAN, "udp = '[::]:0', remote = @", "'[::1]:1'", "^'[::1]:0'", "from 1 to 65535"},
+		{WAN, "udp = '[::]:0', remote = @", "'[::1]:65535'", "^'[::1]:65536'", "to 65535"},
+		{WAN, "pci = '3:0.0', descriptors = @", "64", "^63", "from 64 to 32768"},
+		{WAN, "pci = '3:0.0', descriptors = @", "32768", "^32769", "from 64 to 32768"},
+		{WAN, "pci = '3:0.0', device_port = @", "255", "^256", "from 0 to 255"},
+		{"#mka", "priority = @", "255", "^256", "from 0 to 255"},
+		{"#mka", "hello_time = @", "1", "^0", "from 1 to 30"},
+		{"#mka", "hello_time = @", "30", "^31", "from 1 to 30"},
+		{"#mka", "hello_time = 1\nlife_time = @", "3", "^2", "from 3 to 120"},
+		{"#mka", "hello_time = 30\nlife_time = @", "90", "^89", "write 90 or more"},
+		{"#mka", "life_time = @", "6", "^5", "write 6 or more"},
+		{"#mka", "life_time = @", "120", "^121", "from 3 to 120"},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const char *old = cases[i].old, *new = cases[i].new;
+
+		config_free(site_accept(MKA_SITE, EDITS(old, new, "@", cases[i].inside)));
+		site_refuse(MKA_SITE, EDITS(old, new, "@", cases[i].outside), cases[i].words);
+	}
+}
+
+TEST(probes_limit_the_peers)
+{
+	expect_limit(HEAD("gcm-aes-128") "probe_ms = 1000\n", print_peer, CONFIG_MAX_PROBED_PEERS,
+		     "at most 32");
 }
 
 TEST(a_key_file_has_a_limit)
@@ -223,6 +281,8 @@ int main(void)
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_limit_is_exact),
 		cmocka_unit_test(each_limit_on_a_value_is_exact),
+		cmocka_unit_test(each_bound_of_a_number_is_exact),
+		cmocka_unit_test(probes_limit_the_peers),
 		cmocka_unit_test(a_key_file_has_a_limit),
 		cmocka_unit_test(files_that_are_no_site_files),
 		cmocka_unit_test(any_allocation_may_fail),
