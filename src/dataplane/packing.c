@@ -74,8 +74,7 @@ void packing_from_queues(struct burst *burst, uint32_t room, bool express_only)
 	enum frame_class frame_class;
 	unsigned int probes = 0;
 
-	while ((next = shaper_next_frame(shaper, &frame_class)) &&
-	       !policy_bypasses(policy, next->data)) {
+	while ((next = shaper_next_frame(shaper, &frame_class)) && !shaper_bypasses(policy, next)) {
 		if (express_only && frame_class != CLASS_EXPRESS)
 			break;
 		/* The carrier treats an MPPDU as one priority, so it holds frames of only one. */

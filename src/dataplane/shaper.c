@@ -156,11 +156,16 @@ void shaper_flush(struct path *path, bool paused)
 
 	for (enum frame_class frame_class = CLASS_EXPRESS; frame_class < CLASS_COUNT;
 	     frame_class++) {
+		const struct waiting_frame *oldest;
+		uint64_t lan_frames = 0;
+
+		while ((oldest = frame_queue_oldest(&shaper->queues[frame_class]))) {
+			lan_frames += !oldest->is_probe;
+			drop_oldest(shaper, frame_class);
+		}
 		__atomic_fetch_add(paused ? &path->counters.frames[LINK_PAUSED]
 					  : &shaper->expired[frame_class],
-				   shaper->queues[frame_class].count, __ATOMIC_RELAXED);
-		while (shaper->queues[frame_class].count > 0)
-			drop_oldest(shaper, frame_class);
+				   lan_frames, __ATOMIC_RELAXED);
 	}
 }
 
@@ -172,7 +177,7 @@ static void copy(struct burst *burst, const struct waiting_frame *waiting,
 
 	memcpy(frame->data, waiting->data, waiting->length);
 	frame->length = waiting->length;
-	if (policy_bypasses(burst->policy, frame->data))
+	if (shaper_bypasses(burst->policy, waiting))
 		frame->verdict = LINK_BYPASSED;
 	burst->priorities[burst->count] = waiting->priorities;
 	burst->lan_frames[burst->count] = !waiting->is_probe;
@@ -234,7 +239,7 @@ void shaper_fill(struct burst *burst, struct rte_mempool *pool, uint64_t now, bo
 		if (!(next || padding || shaper->keepalive_wanted) ||
 		    !(frame = burst_extend(burst, rte_pktmbuf_alloc(pool))))
 			break;
-		if (next && (!policy->carrier.encapsulate || policy_bypasses(policy, next->data)))
+		if (next && (!policy->carrier.encapsulate || shaper_bypasses(policy, next)))
 			copy(burst, next, frame_class);
 		else
 			packing_from_queues(burst, room, rate && shaper->free_at > now);

@@ -2,6 +2,7 @@
 #ifndef MACSECD_DATAPLANE_SHAPER_STATE_H
 #define MACSECD_DATAPLANE_SHAPER_STATE_H
 
+#include "src/dataplane/burst.h"
 #include "src/dataplane/frame_queue.h"
 #include "src/dataplane/path.h"
 #include "src/privacy/pack.h"
@@ -53,6 +54,13 @@ static inline uint8_t shaper_refusal(const struct burst *burst)
 	if (!secy_settings(secy)->protect || secy_active_tx_sa(secy).state)
 		return MACSEC_PENDING;
 	return secy_tx_sc(secy).sa_count > 0 ? MACSEC_OUT_PN_EXHAUSTED : MACSEC_OUT_NO_SA;
+}
+
+/** A probe is always protected, even on a link whose `bypass` has the LAN's own CFM. */
+static inline bool shaper_bypasses(const struct link_policy *policy,
+				   const struct waiting_frame *waiting)
+{
+	return !waiting->is_probe && policy_bypasses(policy, waiting->data);
 }
 
 #endif

@@ -78,6 +78,18 @@ def test_a_link_without_probes_sends_none_and_answers_loopback_exactly(pair):
     assert [status["totals"][way]["forwarded"] for way in ("in", "out")] == [0, 0]
 
 
+@pytest.mark.parametrize("rate", [None, "10M"])
+@pytest.mark.parametrize("encapsulate", [False, True])
+def test_probes_stay_protected_where_the_lans_cfm_is_bypassed(pair, encapsulate, rate):
+    pair.configure(link(probe_ms=100, bypass=["cfm"], encapsulate=encapsulate, rate=rate)).start()
+    await_links(pair)
+    pair.a.ctl("ping", "wan", "--count", "1")
+    lans = loopback(bytes.fromhex("020000000071020000000072"), 1)
+    pair.host_a.send(lans)
+    assert pair.host_b.receive() == [lans]
+    assert [frame for frame in pair.from_a.drain() if frame[12:14] == CFM] == [lans]
+
+
 def test_only_a_verified_probe_is_answered_and_a_flood_at_a_bounded_rate(pair):
     pair.configure(link(validate="check", allow_unprotected=True))
     pair.b.start()
