@@ -154,7 +154,7 @@ struct offload_device *offload_open(struct dataplane *dataplane, const struct li
 	const char *description = link->offload_device;
 	char name[RTE_CRYPTODEV_NAME_MAX_LEN];
 	struct pci_name pci;
-	bool is_pci = eal_pci_name(description, &pci);
+	bool is_pci = pci_name(description, &pci);
 
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(description, ","), description);
 

@@ -79,7 +79,7 @@ static bool allows(char *const *words, size_t count, const struct pci_name *devi
 			value = words[i] + strlen("--allow=");
 		else if (strncmp(words[i], "-a", strlen("-a")) == 0)
 			value = words[i] + strlen("-a");
-		if (eal_pci_name(value, &name) && strcmp(name.text, device->text) == 0)
+		if (pci_name(value, &name) && strcmp(name.text, device->text) == 0)
 			return true;
 	}
 	return false;
@@ -104,7 +104,7 @@ static bool check_crypto_driver(const struct pci_name *name, struct fault *fault
 {
 	struct fault why;
 
-	return eal_pci_check_driver(name, &why) ||
+	return pci_check_driver(name, &why) ||
 	       fault_set(fault,
 			 "%s (for Intel QAT, name a virtual function, and load vfio-pci with "
 			 "disable_denylist=1)",
@@ -119,16 +119,16 @@ static bool add_devices(const struct config *config, bool *any_pci, struct fault
 	for (size_t i = 0; i < config->port_count; i++) {
 		const char *device = config->ports[i].device;
 
-		if (config->ports[i].kind != PORT_PCI || !eal_pci_name(device, &name))
+		if (config->ports[i].kind != PORT_PCI || !pci_name(device, &name))
 			continue;
-		if (!eal_pci_check_driver(&name, fault) || !allow(config, device, &name, fault))
+		if (!pci_check_driver(&name, fault) || !allow(config, device, &name, fault))
 			return false;
 		*any_pci = true;
 	}
 	for (size_t i = 0; i < config->link_count; i++) {
 		const char *device = config->links[i].offload_device;
 
-		if (!device || !eal_pci_name(device, &name))
+		if (!device || !pci_name(device, &name))
 			continue;
 		if (!check_crypto_driver(&name, fault) || !allow(config, device, &name, fault))
 			return false;
@@ -161,7 +161,7 @@ static bool add_memory(const struct config *config, bool any_pci, struct fault *
 		return true;
 	}
 	add_flag(config, "--in-memory");
-	return !any_pci || eal_pci_check_hugepages(pools + SPARE_HUGE_BYTES, fault);
+	return !any_pci || pci_check_hugepages(pools + SPARE_HUGE_BYTES, fault);
 }
 
 /* One lcore, on all of the caller's CPUs: EAL's own threads then float over them too. */

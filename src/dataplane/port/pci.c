@@ -16,7 +16,7 @@ enum {
 	LARGE_HUGEPAGE_KB = 1 << 20,
 };
 
-bool eal_pci_name(const char *device, struct pci_name *name)
+bool pci_name(const char *device, struct pci_name *name)
 {
 	struct rte_pci_addr address;
 
@@ -39,7 +39,7 @@ static bool driver_suits_dpdk(const char *driver)
 	return false;
 }
 
-bool eal_pci_check_driver(const struct pci_name *name, struct fault *fault)
+bool pci_check_driver(const struct pci_name *name, struct fault *fault)
 {
 	char path[PATH_MAX];
 	char target[PATH_MAX] = "";
@@ -61,7 +61,7 @@ bool eal_pci_check_driver(const struct pci_name *name, struct fault *fault)
 			 name->text, driver, name->text);
 }
 
-bool eal_pci_has_parent(const struct pci_name *name)
+bool pci_has_parent(const struct pci_name *name)
 {
 	char path[PATH_MAX];
 
@@ -87,7 +87,7 @@ static size_t hugepage_count(size_t page_kb, const char *counter)
 	return count;
 }
 
-bool eal_pci_check_hugepages(size_t bytes, struct fault *fault)
+bool pci_check_hugepages(size_t bytes, struct fault *fault)
 {
 	size_t wanted = (bytes / 1024 + SMALL_HUGEPAGE_KB - 1) / SMALL_HUGEPAGE_KB;
 	size_t available = hugepage_count(SMALL_HUGEPAGE_KB, "free_hugepages") +

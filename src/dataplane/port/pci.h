@@ -11,15 +11,15 @@ struct pci_name {
 };
 
 /** DPDK's name for @p device, an address with optional ",arguments". False if it is not one. */
-bool eal_pci_name(const char *device, struct pci_name *name);
+bool pci_name(const char *device, struct pci_name *name);
 
 /** Whether the device exists, and has a kernel driver that lets DPDK use it. */
-bool eal_pci_check_driver(const struct pci_name *name, struct fault *fault);
+bool pci_check_driver(const struct pci_name *name, struct fault *fault);
 
 /** Whether the device is a virtual function of another in this machine. */
-bool eal_pci_has_parent(const struct pci_name *name);
+bool pci_has_parent(const struct pci_name *name);
 
 /** Whether @p bytes of hugepages are free. */
-bool eal_pci_check_hugepages(size_t bytes, struct fault *fault);
+bool pci_check_hugepages(size_t bytes, struct fault *fault);
 
 #endif

@@ -19,7 +19,7 @@ static bool is_same_address(const char *one, const char *other)
 {
 	struct pci_name a, b;
 
-	return eal_pci_name(one, &a) && eal_pci_name(other, &b) && strcmp(a.text, b.text) == 0;
+	return pci_name(one, &a) && pci_name(other, &b) && strcmp(a.text, b.text) == 0;
 }
 
 /* By device, since mlx4, mana, cxgbe and bonded mlx5 do not name their ports by its address. */
@@ -93,7 +93,7 @@ static bool is_virtual_function(const struct ethdev_port *ethdev)
 	struct pci_name name;
 
 	return (rte_eth_dev_info_get(ethdev->id, &info) == 0 && strstr(info.driver_name, "vf")) ||
-	       (eal_pci_name(ethdev->config.device, &name) && eal_pci_has_parent(&name));
+	       (pci_name(ethdev->config.device, &name) && pci_has_parent(&name));
 }
 
 static void accept_every_address(const struct ethdev_port *ethdev)

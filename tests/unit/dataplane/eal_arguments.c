@@ -12,8 +12,8 @@
 static char given[4096];
 
 typeof(rte_eal_init) __wrap_rte_eal_init;
-typeof(eal_pci_check_driver) __wrap_eal_pci_check_driver;
-typeof(eal_pci_check_hugepages) __wrap_eal_pci_check_hugepages;
+typeof(pci_check_driver) __wrap_pci_check_driver;
+typeof(pci_check_hugepages) __wrap_pci_check_hugepages;
 
 int __wrap_rte_eal_init(int count, char **words)
 {
@@ -24,12 +24,12 @@ int __wrap_rte_eal_init(int count, char **words)
 	return -1;
 }
 
-bool __wrap_eal_pci_check_driver(const struct pci_name *name, struct fault *fault)
+bool __wrap_pci_check_driver(const struct pci_name *name, struct fault *fault)
 {
 	return strcmp(name->text, UNBOUND) != 0 || fault_set(fault, "not bound");
 }
 
-bool __wrap_eal_pci_check_hugepages(size_t bytes, struct fault *fault)
+bool __wrap_pci_check_hugepages(size_t bytes, struct fault *fault)
 {
 	(void)bytes, (void)fault;
 	return true;

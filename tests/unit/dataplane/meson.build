@@ -30,7 +30,7 @@ unit_tests += {'name': 'port_pci', 'sources': files('port_pci.c'),
                'dependencies': [stand_in_nic, dataplane_dep, dpdk, threads]}
 
 no_eal = declare_dependency(
-  link_args: '-Wl,--wrap=rte_eal_init,--wrap=eal_pci_check_driver,--wrap=eal_pci_check_hugepages',
+  link_args: '-Wl,--wrap=rte_eal_init,--wrap=pci_check_driver,--wrap=pci_check_hugepages',
 )
 unit_tests += {'name': 'eal_arguments', 'sources': files('eal_arguments.c'),
                'dependencies': [no_eal, dataplane_dep, dpdk]}
