@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <pcap/pcap.h>
@@ -67,8 +68,16 @@ static FILE *open_output(const char *path)
 		return fdopen(dup(STDOUT_FILENO), "w");
 
 	const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	struct stat status;
 
-	return fd < 0 ? NULL : fdopen(fd, "w");
+	if (fd < 0)
+		return NULL;
+	/* A file that was there already has kept its mode. */
+	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_mode & 0077 &&
+	    fchmod(fd, 0600) != 0)
+		fprintf(stderr, "warning: others can read %s, and that cannot be changed: %m\n",
+			path);
+	return fdopen(fd, "w");
 }
 
 /* The daemon then sends what it still holds, and how many frames it has missed. */

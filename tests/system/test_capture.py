@@ -19,6 +19,8 @@ from lab.trunk import Vlan, branch, set_links, tag
 )
 def test_each_side_is_captured_in_both_directions_as_its_wire_has_it(pair, settings):
     pair.configure(link(**settings)).start()
+    if settings:  # An older file, which anyone can read.
+        (pair.a.folder / "clear.pcap").touch(0o644)
     with Capture(pair.a, "clear") as clear, Capture(pair.a, "secure", to_pipe=True) as secure:
         for _ in range(3):
             pair.carry(1, 1514), pair.carry(1, backwards=True)
