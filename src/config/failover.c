@@ -15,9 +15,12 @@ enum {
 
 static bool read_interval(struct reader *reader, const struct node *node, uint32_t *probe_ms)
 {
-	uint64_t value;
+	uint64_t value = 0;
 
-	if (!read_number(reader, node, 0, UINT32_MAX, &value))
+	/* A number out of range gets the advice below, and not that of read_number(). */
+	if (node && node->type == NODE_INTEGER)
+		value = node->number;
+	else if (!read_number(reader, node, 10, 1000, &value))
 		return false;
 	if (value != 10 && value != 100 && value != 1000)
 		return reader_fault(reader, node->at,

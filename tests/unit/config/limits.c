@@ -186,6 +186,7 @@ TEST(each_bound_of_a_number_is_exact)
 		{"#link", "rate = '1M'\nexpress = [@]", "0", "^-1", "from 0 to 7"},
 		{"#link", "rate = '1M'\nexpress = [@]", "7", "^8", "from 0 to 7"},
 		{"#link", "probe_ms = @", "10", "^9", "10, 100 or 1000"},
+		{"#link", "probe_ms = @", "10", "^-1", "10, 100 or 1000"},
 		{"#link", "probe_ms = @", "100", "^101", "10, 100 or 1000"},
 		{"#link", "probe_ms = @", "1000", "^1001", "10, 100 or 1000"},
 		{"#link", "probe_ms = @", "10\nrate = '2M'", "^10\nrate = 1999999", "2M or more"},
