@@ -21,3 +21,11 @@ char *escape_controls(char *buffer, size_t capacity, const char *text)
 	buffer[length] = '\0';
 	return buffer;
 }
+
+struct escaped_text escaped(const char *text)
+{
+	struct escaped_text result;
+
+	escape_controls(result.text, sizeof(result.text), text);
+	return result;
+}

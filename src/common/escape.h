@@ -9,4 +9,11 @@
  */
 char *escape_controls(char *buffer, size_t capacity, const char *text);
 
+struct escaped_text {
+	char text[4096];
+};
+
+/** The same, for use as an argument of printf. */
+struct escaped_text escaped(const char *text);
+
 #endif

@@ -52,13 +52,13 @@ static void write_line(int priority, const char *preface, const char *text, bool
 	const char *label = priority <= LOG_ERR       ? "error: "
 			    : priority == LOG_WARNING ? "warning: "
 						      : "";
-	char escaped[2 * TEXT_BYTES], line[3 * TEXT_BYTES];
+	char safe[2 * TEXT_BYTES], line[3 * TEXT_BYTES];
 	char level[8] = "";
 
 	if (writing_to_journald())
 		snprintf(level, sizeof(level), "<%d>", LOG_PRI(priority));
 	snprintf(line, sizeof(line), "%s%s%s%s\n", level, label, preface,
-		 escape_controls(escaped, sizeof(escaped), text));
+		 escape_controls(safe, sizeof(safe), text));
 	log_queue_add(line, vital);
 }
 

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/common/escape.h"
+
 enum {
 	MAX_SHOWN_BYTES = 200,
 	/* Half of the shortest key, with two of its digits mistyped, still counts as one. */
@@ -159,7 +161,7 @@ const char *reader_shown(struct reader *reader, const char *text)
 		if (*text)
 			*end++ = *text++;
 	}
-	return shown;
+	return reader_scratch_text(reader, "%s", escaped(shown).text);
 }
 
 static int compare_claims(const void *left, const void *right)

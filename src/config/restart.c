@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "src/common/escape.h"
 #include "src/config/changes.h"
 #include "src/config/index.h"
 
@@ -52,7 +53,7 @@ __attribute__((format(printf, 4, 5))) static void refuse(struct comparison *comp
 
 	comparison->differs = true;
 	if (link)
-		fprintf(comparison->report, "link \"%s\": ", link->name);
+		fprintf(comparison->report, "link \"%s\": ", escaped(link->name).text);
 	else
 		fputs("[daemon]: ", comparison->report);
 	va_start(arguments, change);

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "src/common/escape.h"
 #include "src/common/fault.h"
 #include "src/common/field.h"
 #include "src/common/unix_socket.h"
@@ -90,6 +91,18 @@ static json_t *exchange(const char *socket_path, struct client_request request, 
 		       : NULL;
 }
 
+/* The daemon's words quote names from the site file, which must not steer a terminal. */
+static void print_lines(const char *text, FILE *out)
+{
+	for (const char *end; *text; text = *end ? end + 1 : end) {
+		char line[sizeof(struct escaped_text)];
+
+		end = strchrnul(text, '\n');
+		snprintf(line, sizeof(line), "%.*s", (int)(end - text), text);
+		fprintf(out, "%s\n", escaped(line).text);
+	}
+}
+
 json_t *client_ask_and_listen(const char *socket_path, struct client_request request, FILE **stream)
 {
 	char *usual_path = config_default_control();
@@ -102,7 +115,7 @@ json_t *client_ask_and_listen(const char *socket_path, struct client_request req
 
 	free(usual_path);
 	if (reply)
-		fputs(field_text(reply, "err"), stderr);
+		print_lines(field_text(reply, "err"), stderr);
 	else
 		fail(EXIT_FAILURE, "%s", fault.text);
 	return reply;
@@ -120,7 +133,7 @@ json_t *client_ask(const char *socket_path, struct client_request request)
 
 void client_print_out(const json_t *reply)
 {
-	fputs(field_text(reply, "out"), stdout);
+	print_lines(field_text(reply, "out"), stdout);
 }
 
 void client_print_json(const json_t *part)

@@ -1,4 +1,5 @@
 /* macsecctl compare: pairs the links of two site files, and names what does not match. */
+#include "src/common/escape.h"
 #include "src/ctl/command.h"
 #include "src/ctl/fail.h"
 #include "src/ctl/mismatch.h"
@@ -14,7 +15,7 @@ static size_t print_lone(const struct link_config *link, const struct site *here
 {
 	printf("link \"%s\": it is in %s, but has no other end in %s; add one, or compare a single "
 	       "link with --link\n",
-	       link->name, here->path, there->path);
+	       escaped(link->name).text, here->path, there->path);
 	return 1;
 }
 

@@ -8,6 +8,7 @@
 #include <sodium.h>
 
 #include "src/common/array.h"
+#include "src/common/escape.h"
 #include "src/common/fingerprint.h"
 #include "src/config/config.h"
 #include "src/config/hex.h"
@@ -64,7 +65,7 @@ static void print_quoted(const char *text)
 static void print_comment(const char *what, const char *name)
 {
 	printf("# %s ", what);
-	print_quoted(name);
+	print_quoted(escaped(name).text);
 	putchar('\n');
 }
 
@@ -276,7 +277,7 @@ static void print_link(const struct script *script, size_t number)
 		fprintf(stderr,
 			"warning: link \"%s\" sends no SCI, so older Linux takes only frames "
 			"whose source is the SCI's address, with port 1; prefer send_sci = true\n",
-			link->name);
+			escaped(link->name).text);
 }
 
 static int print_script(const struct script *script)
@@ -289,8 +290,8 @@ static int print_script(const struct script *script)
 		uint32_t inner_tag = link->secure.vlan_count == 2 ? VLAN_TAG_BYTES : 0;
 
 		if (problem)
-			return fail(EXIT_FAILURE, "link \"%s\" cannot be exported: %s", link->name,
-				    problem);
+			return fail(EXIT_FAILURE, "link \"%s\" cannot be exported: %s",
+				    escaped(link->name).text, problem);
 		mtu = MAX(mtu, carrier_mtu(link) + inner_tag);
 	}
 	if (script->links[0].mka) {
@@ -324,7 +325,7 @@ static int export_links(struct script *script, const struct config *config, cons
 		return fail(EXIT_USAGE,
 			    "--peer needs an SCI, such as 02:00:00:00:00:0b/1, or the name of a "
 			    "[[link.rx]] of link \"%s\"",
-			    script->links[0].name);
+			    escaped(script->links[0].name).text);
 	return print_script(script);
 }
 

@@ -41,6 +41,9 @@ const char *supplicant_obstacle(const struct link_config *link)
 		return "wpa_supplicant cannot be the authenticator; remove role";
 	if (mka->tls && mka->tls->cak_bytes != 16)
 		return "wpa_supplicant derives a CAK of 16 bytes; set cak_bytes = 16";
+	if (mka->tls && strchr(mka->tls->credentials->name.text, ';'))
+		return "wpa_supplicant would read the name in our certificate as a list of names; "
+		       "issue one without a semicolon";
 	if (!mka->tls && !current_cak(mka))
 		return "none of its CAKs is valid now; add one, or set the clock";
 	return NULL;
@@ -71,17 +74,24 @@ static void print_cak(const struct mka_config *mka)
 	printf("    mka_priority=%d\n", MKA_NEVER_SERVES - (mka->priority == MKA_NEVER_SERVES));
 }
 
+/* A slash or a colon in the name would make it another folder, or a URI. */
+static void print_file(const char *setting, const struct certificate_name *name, const char *suffix)
+{
+	char path[sizeof(name->text) + sizeof(".pem")];
+
+	snprintf(path, sizeof(path), "%s%s", name->text, suffix);
+	for (char *at = path; (at = strpbrk(at, "/:"));)
+		*at = '_';
+	print_string(setting, path);
+}
+
 static void print_certificates(const struct eap_policy *policy)
 {
-	char path[sizeof(policy->peer_name.text) + sizeof(".pem")];
-
 	puts("    key_mgmt=IEEE8021X\n    eap=TLS");
 	print_string("identity", policy->peer_name.text);
 	print_string("ca_cert", "ca.pem");
-	snprintf(path, sizeof(path), "%s.pem", policy->peer_name.text);
-	print_string("client_cert", path);
-	snprintf(path, sizeof(path), "%s.key", policy->peer_name.text);
-	print_string("private_key", path);
+	print_file("client_cert", &policy->peer_name, ".pem");
+	print_file("private_key", &policy->peer_name, ".key");
 	print_string("domain_match", policy->credentials->name.text);
 	print_string("phase1", "tls_disable_tlsv1_3=0");
 }
@@ -89,11 +99,10 @@ static void print_certificates(const struct eap_policy *policy)
 static void print_preface(const struct link_config *link)
 {
 	const struct mka_config *mka = link->mka;
-	char name[4 * CONFIG_MAX_NAME_BYTES + 1];
 
 	printf("# The other end of the link %s. Run:\n"
 	       "#     wpa_supplicant -D macsec_linux -i INTERFACE -c THIS_FILE\n",
-	       escape_controls(name, sizeof(name), link->name));
+	       escaped(link->name).text);
 	if (link->secure.tunnel)
 		printf("# INTERFACE is a VXLAN interface towards the gateway, with id %u.\n",
 		       link->secure.vni);

@@ -32,7 +32,7 @@ __attribute__((format(printf, 2, 3))) static void mismatch(const struct ends *en
 	va_list arguments;
 
 	++*ends->count;
-	printf("link \"%s\": ", ends->name);
+	printf("link \"%s\": ", escaped(ends->name).text);
 	va_start(arguments, format);
 	vprintf(format, arguments);
 	va_end(arguments);
@@ -108,7 +108,8 @@ static void compare_channel(const struct ends *ends)
 		peer = &b->rx[0];
 		mismatch(ends, "%s sends as sci %s, but %s expects %s%s%s; make them the same",
 			 ends->a.path, sci_text(a->tx.sci).text, ends->b.path,
-			 sci_text(peer->sci).text, peer->name ? " from " : "", peer->name ?: "");
+			 sci_text(peer->sci).text, peer->name ? " from " : "",
+			 escaped(peer->name ?: "").text);
 	} else if (!peer) {
 		mismatch(ends, "%s sends as sci %s, but %s has no [[link.rx]] for it; add one",
 			 ends->a.path, sci_text(a->tx.sci).text, ends->b.path);
@@ -187,7 +188,6 @@ static void check_certificate(const struct ends *ends)
 {
 	const struct eap_policy *a = ends->a.link->mka->tls, *b = ends->b.link->mka->tls;
 	struct eap_failure failure;
-	char text[2 * sizeof(failure.words.text)];
 
 	for (enum eap_role role = EAP_ROLE_AUTHENTICATOR; a && b && role <= EAP_ROLE_SUPPLICANT;
 	     role++) {
@@ -196,7 +196,7 @@ static void check_certificate(const struct ends *ends)
 				       time(NULL), &failure))
 			continue;
 		mismatch(ends, "%s would refuse %s, since %s", ends->b.path, ends->a.path,
-			 escape_controls(text, sizeof(text), failure.words.text));
+			 escaped(failure.words.text).text);
 		return;
 	}
 }

@@ -27,9 +27,9 @@ static const char *const titles[COLUMN_COUNT] = {
 	"link", "state", "cipher", "keys", "out frames", "out drops", "in frames", "in drops",
 };
 
-__attribute__((format(printf, 1, 2))) static struct shown text_of(const char *format, ...)
+__attribute__((format(printf, 1, 2))) static struct escaped_text text_of(const char *format, ...)
 {
-	struct shown result;
+	struct escaped_text result;
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -49,7 +49,7 @@ static const char *key_source(const json_t *link)
 }
 
 /* The header's if @p link is NULL. */
-static struct shown cell(const json_t *link, enum column column)
+static struct escaped_text cell(const json_t *link, enum column column)
 {
 	if (!link)
 		return text_of("%s", titles[column]);
@@ -73,7 +73,7 @@ static struct shown cell(const json_t *link, enum column column)
 }
 
 /* On a terminal, where a character of several bytes takes one column or two. */
-static int width_of(struct shown cell)
+static int width_of(struct escaped_text cell)
 {
 	wchar_t wide[sizeof(cell.text)];
 	size_t count = mbstowcs(wide, cell.text, ARRAY_SIZE(wide));
@@ -94,7 +94,7 @@ static void widen(int *widths, const json_t *link)
 static void print_cells(const int *widths, const json_t *link, FILE *out)
 {
 	for (enum column column = 0; column < COLUMN_COUNT; column++) {
-		const struct shown text = cell(link, column);
+		const struct escaped_text text = cell(link, column);
 		int padding = widths[column] - width_of(text);
 
 		if (column < OUT_FRAMES)

@@ -1,14 +1,10 @@
 #include "src/ctl/status_fields.h"
 
-#include "src/common/escape.h"
 #include "src/common/field.h"
 
-struct shown shown(const json_t *object, const char *key)
+struct escaped_text shown(const json_t *object, const char *key)
 {
-	struct shown result;
-
-	escape_controls(result.text, sizeof(result.text), field_text(object, key));
-	return result;
+	return escaped(field_text(object, key));
 }
 
 const char *link_state(const json_t *link)

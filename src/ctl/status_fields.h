@@ -5,12 +5,10 @@
 #include <jansson.h>
 #include <stdio.h>
 
-struct shown {
-	char text[2048];
-};
+#include "src/common/escape.h"
 
 /** A text field, made safe for a terminal. */
-struct shown shown(const json_t *object, const char *key);
+struct escaped_text shown(const json_t *object, const char *key);
 
 /** "up" or "down". */
 const char *link_state(const json_t *link);

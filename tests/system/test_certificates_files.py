@@ -165,6 +165,10 @@ def test_export_linux_keeps_a_name_as_text_and_wants_hostaps_cak_size(authority)
     name = 'b" # }'
     text = export(cak_bytes=16, peer_name=name).stdout
     assert f"identity={name.encode().hex()}\n" in text and name not in text
+    text = export(cak_bytes=16, peer_name="pkcs11:/etc/b").stdout
+    assert 'identity="pkcs11:/etc/b"' in text and 'private_key="pkcs11__etc_b.key"' in text
+    listlike = authority.issue("a;anyone").settings
+    assert "without a semicolon" in export(cak_bytes=16, **listlike).stderr
 
 
 def test_post_quantum_can_be_required_only_where_openssl_has_it(authority):
