@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from lab import BUILD, ROOT
 
+FIRST_RELEASE = "3de6455"
+
 
 def run(*command, **options):
     """Returns the output and errors of a command that must succeed."""

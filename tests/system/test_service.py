@@ -13,9 +13,8 @@ import pytest
 from guest import Guest, require_guest
 from lab import ROOT, Namespace, Pair, link, mirror, to_toml, wait_until, wire_pn
 from lab.ports import carry_both_ways, wait_for_pair
-from packages import make_package, package_of_commit
+from packages import FIRST_RELEASE, make_package, package_of_commit
 
-OLD_COMMIT = "3de6455"
 DROP_IN = "/etc/systemd/system/macsecd.service.d/override.conf"
 PATIENCE = 180
 
@@ -104,7 +103,7 @@ class Service:
 @pytest.fixture(scope="module")
 def old_package():
     require_guest("systemctl", "dpkg")
-    return package_of_commit(OLD_COMMIT)
+    return package_of_commit(FIRST_RELEASE)
 
 
 @pytest.fixture(scope="module")
@@ -147,7 +146,7 @@ def service(guest_service, upgrade):
 
 def test_an_upgrade_keeps_the_site_file_and_reuses_no_pn(service, upgrade, old_package):
     if not old_package:
-        pytest.skip(f"commit {OLD_COMMIT} is not in this checkout's history")
+        pytest.skip(f"commit {FIRST_RELEASE} is not in this checkout's history")
     now = service.state()
     assert now["SubState"] == "running" and now["MainPID"] != upgrade["MainPID"]
     service.run(f"cmp /proc/{now['MainPID']}/exe /usr/bin/macsecd; systemctl is-enabled macsecd")

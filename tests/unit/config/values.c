@@ -239,6 +239,50 @@ TEST(the_first_file_format_still_loads)
 	config_free(config);
 }
 
+TEST(the_second_file_format_still_loads)
+{
+	struct config *config = site_load_path(FIXTURES "/site/site-0.2.toml");
+
+	if (!config) {
+		fail_msg("%s", site_report);
+		return;
+	}
+	assert_string_equal(config->user, "nobody");
+
+	const struct link_config *link = config_find_link(config, "branch");
+	const struct eap_policy *tls = link->mka->tls;
+
+	assert_true(config->ports[link->clear.port].gro);
+	assert_string_equal(config->ports[link->secure.port].name, "udp [::]:4789");
+	assert_int_equal(link->secure.vni, 7);
+	assert_string_equal(endpoint_text(&link->secure.remote).text, "[2001:db8::7]:4790");
+	assert_true(link->carrier.encapsulate);
+	assert_int_equal(link->carrier.mtu, 1400);
+	assert_memory_equal(link->carrier.peer_address, "\x02\0\0\0\0\x0b", 6);
+	assert_int_equal(link->carrier.rate, 1500000);
+	assert_int_equal(link->carrier.express, 1 << 5 | 1 << 7);
+	assert_int_equal(link->carrier.privacy, PRIVACY_CONSTANT);
+	assert_int_equal(link->probe_ms, 100);
+	assert_int_equal(link->mka->hello_time, 5);
+	assert_int_equal(link->mka->life_time, 20);
+	assert_true(link->mka->icv_indicator);
+	assert_string_equal(tls->credentials->name.text, "gateway.example");
+	assert_string_equal(tls->peer_name.text, "peer.example");
+	assert_int_equal(tls->role, EAP_ROLE_SUPPLICANT);
+	assert_int_equal(tls->reauthenticate_after, 600);
+	assert_int_equal(tls->cak_bytes, 16);
+	assert_true(tls->allow_tls_1_2);
+
+	link = config_find_link(config, "provider");
+	assert_string_equal(config->ports[link->clear.port].device,
+			    "0000:03:00.0,safe-mode-support=1");
+	assert_int_equal(config->ports[link->clear.port].descriptors, 4096);
+	assert_int_equal(config->ports[link->clear.port].device_port, 1);
+	assert_true(link->secure.service_tag);
+	assert_string_equal(link->rx[0].name, "Zürich");
+	config_free(config);
+}
+
 TEST(a_pci_port_is_named_without_its_settings)
 {
 	struct config *config = site_accept(
@@ -272,6 +316,7 @@ int main(void)
 		cmocka_unit_test(risks_get_a_warning),
 		cmocka_unit_test(without_aes_ni_chacha20_is_recommended),
 		cmocka_unit_test(the_first_file_format_still_loads),
+		cmocka_unit_test(the_second_file_format_still_loads),
 	};
 
 	return cmocka_run_group_tests(tests, site_enter, site_leave);
