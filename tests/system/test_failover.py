@@ -12,6 +12,7 @@ import pytest
 from lab import BUILD, ROOT, link, mirror, numbered, wait_until
 from lab.carrier import A_TO_B
 from lab.gateway import diagnoses_of
+from lab.memory import memory_of
 from lab.mka import configure_mka
 from lab.paths import Switch, await_diagnosis, await_links
 from lab.ports import flags_of, wait_for_log, wait_for_pair
@@ -177,6 +178,17 @@ def test_the_guard_follows_reloads_and_has_no_other_right(pair):
     pair.a.reload()
     pair.a.kill(), pair.b.kill()
     await_held(pair, "a")
+
+
+def test_the_guard_stays_root_and_holds_no_key_or_file(pair):
+    pair.a.daemon["user"] = "nobody"
+    guard = guard_of(pair.a.start())
+    assert "Uid:\t0\t0\t0\t0" in Path(f"/proc/{guard}/status").read_text()
+    assert os.listdir(f"/proc/{guard}/fd") == ["2"]
+    key = pair.a.link["tx"]["sa"][0]["key"]
+    for pid, holds in (pair.a.process.pid, True), (guard, False):
+        memory = b"".join(memory_of(pid))
+        assert (bytes.fromhex(key) in memory or key.encode() in memory) == holds
 
 
 def test_ports_down_stands_in_for_a_guard_that_was_killed_too(pair):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from lab import ROOT, numbered, wait_until
+from lab.mka import mka_link
 
 ADDRESS = ("127.0.0.1", 9469)  # inside the test's own namespace
 NAME = 'Zürich "a\\b" {x}'
@@ -129,6 +130,26 @@ def test_certificates_are_in_the_metrics_and_their_codes_in_the_manual(site, aut
     names = re.findall(r'\[EAP_\w+\] = "(\w+)"', (ROOT / "src/status/tls.c").read_text())
     manual = (ROOT / "docs/certificates.md").read_text()
     assert len(names) > 20 and [name for name in names if f"`{name}`" not in manual] == []
+
+
+def test_no_key_is_in_the_metrics(site):
+    agreed = {"clear": {"iface": "a-lan", "vlan": 2}, "secure": {"iface": "a-wan", "vlan": 2}}
+    site.a.links.append(mka_link() | agreed)
+    site.start().carry()
+    text = scrape(site).lower()
+    assert "macsecd_mka_state" in text and "macsecd_tx_sa_active" in text
+    keys = re.findall(r'^(?:key|cak) = "(.*)"', site.a.site.read_text(), re.MULTILINE)
+    assert len(keys) == 3
+    assert not any(key[at : at + 12] in text for key in keys for at in range(len(key) - 11))
+
+
+def test_an_ipv6_address_serves_them_too(site):
+    site.namespace.run("sysctl", "net.ipv6.conf.lo.disable_ipv6=0")
+    site.a.daemon["metrics"] = "[::1]:9469"
+    site.a.start()
+    with site.namespace.entered(), socket.create_connection(("::1", 9469), timeout=20) as client:
+        client.sendall(b"GET /metrics HTTP/1.1\r\nHost: a\r\n\r\n")
+        assert b"macsecd_build_info" in read_to_end(client)
 
 
 def test_the_alert_rules_fire_when_they_should():

@@ -141,6 +141,7 @@ def test_the_advice_leads_to_traffic_through_virtio_and_e1000(machine):
     assert machine.show()["links"][0]["encapsulation"]["counters"]["out-preempt-fragments"] >= 70
     log = machine.stop()
     assert "exit 0" in log and "usable MTU" not in log
+    assert "with CAP_DAC_OVERRIDE CAP_DAC_READ_SEARCH CAP_NET_ADMIN CAP_NET_RAW\n" in log
 
 
 def test_a_nic_takes_arguments_loses_its_link_and_is_unplugged(machine):
@@ -153,7 +154,7 @@ def test_a_nic_takes_arguments_loses_its_link_and_is_unplugged(machine):
         echo 160 > /sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages
         /usr/bin/python3 -ISc '{LISTENER}' > /run/notices 2>&1 &
         until [ -S /run/notify ]; do sleep 0.2; done""")
-    pair.a.daemon["eal"] = ["--log-level=pmd.net.virtio.init:debug"]
+    pair.a.daemon["eal"] = ["--log-level=pmd.net.virtio.init:debug", "--iova-mode=pa"]
     machine.configure(
         f"{Guest.pci(VIRTIO)},speed=25000", Guest.pci(E1000), 4096, link_loss_forwarding=True
     )
@@ -162,6 +163,7 @@ def test_a_nic_takes_arguments_loses_its_link_and_is_unplugged(machine):
     pair.b.start()
     machine.start()
     machine.wait_for_log("link speed = 25000")
+    assert "CAP_NET_RAW CAP_SYS_ADMIN\n" in machine.log(), "physical addresses need it"
     wait_for_pair(pair)
     assert machine.carriers() == {clear: True, secure: True}
 

@@ -1,8 +1,11 @@
 """What the daemon may still do once its ports are open."""
 
 import os
+import platform
 import pwd
+import re
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -16,6 +19,7 @@ from lab.ports import flags_of, wait_for_log, wait_for_pair
 DAC_OVERRIDE, DAC_READ_SEARCH = 1 << 1, 1 << 2
 NET_ADMIN, NET_RAW, IPC_LOCK = 1 << 12, 1 << 13, 1 << 14
 FOR_LATER_PORTS = NET_ADMIN | NET_RAW
+XDP = NET_ADMIN | NET_RAW | 1 << 21 | 1 << 38 | 1 << 39  # with SYS_ADMIN, PERFMON and BPF
 NOBODY = pwd.getpwnam("nobody")
 
 
@@ -155,6 +159,64 @@ def test_a_daemon_can_do_without_the_rights_for_later_ports(namespace, new_gatew
     ports = {side: {"memif": f"{side}.sock", "role": "server"} for side in ("clear", "secure")}
     gateway = new_gateway("a", link(**ports), namespace).start()
     assert rights_of(gateway) == (0, DAC_READ_SEARCH, 0)
+    namespace.veth("lan", "host")
+    gateway.link["clear"] = {"iface": "lan"}
+    assert "CAP_NET_RAW" in gateway.reload(check=False).stderr
+    assert gateway.status()["clear_port"].startswith("memif")
+
+
+@pytest.mark.parametrize(
+    ("port", "user", "wanted"),
+    [
+        ({"vdev": "net_null0,no-rx=1"}, None, NET_ADMIN | NET_RAW | DAC_OVERRIDE),
+        ({"vdev": "net_null0,no-rx=1"}, "nobody", NET_ADMIN | NET_RAW),
+        ({"xdp": "lan"}, None, XDP),
+        ({"xdp": "lan"}, "nobody", XDP | DAC_OVERRIDE),
+    ],
+)
+def test_a_dpdk_port_has_its_own_rights_in_effect(namespace, new_gateway, port, user, wanted):
+    namespace.veth("wan", "far", mtu=1540), namespace.veth("lan", "host")
+    table = link(clear=port, secure={"iface": "wan"})
+    assert rights_of(new_gateway("a", table, namespace, user=user).start())[2] == wanted
+
+
+def test_a_tap_keeps_the_right_to_open_its_device_only_from_the_start(namespace, new_gateway):
+    """/dev/net/tun is root's alone here, in a /dev/net of the daemon's own."""
+    script = 'mount -t tmpfs net /dev/net; mknod -m 600 /dev/net/tun c 10 200; exec "$@"'
+    namespace.veth("wan", "far", mtu=1540), namespace.veth("lan", "host")
+    namespace.prefix += ["unshare", "--mount", "sh", "-ec", script, "-"]
+    table = link(clear={"iface": "lan"}, secure={"iface": "wan"})
+    gateway = new_gateway("a", table, namespace, user="nobody").start()
+    gateway.link["clear"] = {"tap": "tap0"}
+    assert gateway.reload(check=False).returncode != 0
+    gateway.stop()
+    assert rights_of(gateway.start())[2] == NET_ADMIN | DAC_OVERRIDE
+
+
+def test_a_later_memif_socket_needs_a_folder_of_the_users(new_public_gateway):
+    gateway = new_public_gateway("a", mka_link(), user="nobody").start()
+    gateway.link["clear"] = {"memif": "server.sock", "role": "server"}
+    assert "Permission denied" in gateway.reload(check=False).stderr
+    os.chown(gateway.folder, NOBODY.pw_uid, -1)
+    gateway.reload()
+
+
+@pytest.mark.parametrize("may_lock", [True, False])
+def test_a_low_limit_on_locked_memory_keeps_ipc_lock_or_is_reported(pair, may_lock):
+    without = "-sys_resource" if may_lock else "-sys_resource,-ipc_lock"
+    pair.namespace.prefix += ["prlimit", "--memlock=0", "setpriv", f"--bounding-set={without}"]
+    pair.start().carry()
+    assert ("CAP_IPC_LOCK" in pair.a.log) == may_lock
+    wanted = [] if may_lock else ["keys_unlocked"]
+    wait_until(lambda: [each["code"] for each in pair.a.show()["diagnoses"]] == wanted)
+    wait_until(lambda: ("raise `ulimit -l`" in pair.a.log) != may_lock)
+
+
+def test_root_leaves_no_core_dump_either(pair):
+    pair.namespace.prefix += ["prlimit", "--core=unlimited", "env", "-C", pair.a.folder]
+    process = pair.a.start().process
+    process.send_signal(signal.SIGABRT)
+    assert os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT).si_code == os.CLD_KILLED
 
 
 @pytest.fixture
@@ -261,3 +323,10 @@ def test_the_programs_are_hardened(name):
     for sign in "file type is DYN", "BIND_NOW", "GNU_RELRO", "__stack_chk_fail", "_chk@GLIBC":
         assert sign in text
     assert "RWE" not in text
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it reads x86-64's instructions")
+def test_the_programs_are_hardened_against_stack_clashes_and_stray_jumps():
+    code = subprocess.check_output(["objdump", "--disassemble", BUILD / "macsecd"], text=True)
+    assert re.search(r"<main>:\n.*endbr64", code)
+    assert re.search(r"sub +\$0x1000,%rsp\n.*orq? +\$0x0,\(%rsp\)", code), "no page is probed"

@@ -62,7 +62,7 @@ static bool mapping_has(const void *address, const char *flag)
 	return found;
 }
 
-TEST(small_and_large_blocks_stay_out_of_core_dumps)
+TEST(small_and_large_blocks_stay_out_of_swap_and_core_dumps)
 {
 	if (EMULATED)
 		skip();
@@ -70,6 +70,9 @@ TEST(small_and_large_blocks_stay_out_of_core_dumps)
 		void *block = secret_alloc(bytes);
 
 		assert_true(mapping_has(block, " dd"));
+#ifndef __SANITIZE_ADDRESS__ /* ASan makes mlock() do nothing. */
+		assert_true(mapping_has(block, " lo"));
+#endif
 		secret_free(block);
 	}
 }
@@ -79,7 +82,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(blocks_are_aligned_apart_and_zero_even_when_reused),
 		cmocka_unit_test(a_key_is_wiped_when_it_is_freed),
-		cmocka_unit_test(small_and_large_blocks_stay_out_of_core_dumps),
+		cmocka_unit_test(small_and_large_blocks_stay_out_of_swap_and_core_dumps),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
