@@ -18,7 +18,7 @@ static bool read_interval(struct reader *reader, const struct node *node, uint32
 	uint64_t value = 0;
 
 	/* A number out of range gets the advice below, and not that of read_number(). */
-	if (node && node->type == NODE_INTEGER)
+	if (node->type == NODE_INTEGER)
 		value = node->number;
 	else if (!read_number(reader, node, 10, 1000, &value))
 		return false;
@@ -56,7 +56,7 @@ void read_failover(struct reader *reader, const struct node *table, struct link_
 	const struct node *probe_ms = table_get(table, "probe_ms");
 
 	read_flag(reader, table_get(table, "link_loss_forwarding"), &link->link_loss_forwarding);
-	if (!read_interval(reader, probe_ms, &link->probe_ms))
+	if (!probe_ms || !read_interval(reader, probe_ms, &link->probe_ms))
 		return;
 	check_probes(reader, probe_ms->at, link);
 	if (!reader->fault_count && reader->config->ports[link->secure.port].kind == PORT_PCAP)
