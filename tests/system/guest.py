@@ -94,6 +94,13 @@ class Guest:
         assert status == 0, f"the guest gave status {status} for:\n{script}\n{output}"
         return output
 
+    def keep_few_drivers(self):
+        """DPDK loads every driver that is installed, which takes an emulated CPU many seconds."""
+        kept = "mempool_(ring|stack)|bus_(pci|vdev)|net_(e1000|virtio)"
+        self.run(f"""
+            find /usr/lib/*/dpdk/pmds-*/ -name 'librte_*' -regextype posix-extended \\
+                ! -regex '.*/librte_({kept})[.].*' -delete""")
+
     def __enter__(self):
         return self
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from lab import BUILD, SCI_A, SCI_B, link, mirror, numbered, sa, wait_until
 from lab.certificates import failure_of, handshakes_of, tls_settings
-from lab.memory import memory_of, registers_of
+from lab.memory import memory_of, pages_of, registers_of
 from lab.mka import await_state, cak, configure_mka, distributed_sak
 from model.kdf import derive
 from model.xsalsa20 import hsalsa20
@@ -31,16 +31,16 @@ def found_in(data, forms):
     return [form.hex() for form in forms if form in data]
 
 
-def check_only_locked(gateway, forms):
-    locked, unlocked = memory_of(gateway.process.pid)
+def check_only_locked(gateway, forms, known=frozenset()):
+    locked, unlocked = memory_of(gateway.process.pid, known)
     assert found_in(locked, forms), "the search is blind"
     assert found_in(unlocked, forms) == []
 
 
-def await_gone(gateway, forms):
+def await_gone(gateway, forms, known=frozenset()):
     def gone():
         pid = gateway.process.pid
-        return not found_in(b"".join([*memory_of(pid), registers_of(pid)]), forms)
+        return not found_in(b"".join([*memory_of(pid, known), registers_of(pid)]), forms)
 
     wait_until(gone, 10, "the absence of old keys")
 
@@ -74,17 +74,26 @@ def forms_in(table):
 
 def test_static_keys_under_every_kernel(pair):
     pair.a.daemon["workers"] = [0, 1]
+    pair.start()
     for number, (cipher, kernel) in enumerate(every_kernel()):
         print(cipher, kernel)
+        before = pages_of(pair.a.process.pid)
         table = keyed(cipher, kernel, number)
         pair.configure(table, mirror(table))
-        if number == 0:
-            pair.start()
         pair.a.reload(), pair.b.reload()
         carry_bursts(pair)
-        check_only_locked(pair.a, forms_in(table))
+        check_only_locked(pair.a, forms_in(table), before)
         pair.configure(keyed(cipher, kernel, f"after {number}")).a.reload()
-        await_gone(pair.a, forms_in(table))
+        await_gone(pair.a, forms_in(table), before)
+
+
+def test_static_keys_from_the_start(pair):
+    table = keyed("gcm-aes-xpn-256", "auto", "first")
+    pair.configure(table).start()
+    carry_bursts(pair)
+    check_only_locked(pair.a, forms_in(table))
+    pair.configure(keyed("gcm-aes-xpn-256", "auto", "next")).a.reload()
+    await_gone(pair.a, forms_in(table))
 
 
 def test_a_key_in_a_file_that_was_refused(pair):

@@ -79,6 +79,7 @@ def await_members(guest, *numbers, seconds=40):
 def test_a_lag_leaves_a_path_that_is_cut_or_whose_gateway_ends_and_takes_it_back():
     require_guest("ping")
     with Guest([], mib=1024) as guest:
+        guest.keep_few_drivers()
         build_network(guest)
         write_sites(guest)
         start(guest, "a1", "b1", "a2", "b2")

@@ -118,6 +118,11 @@ class Rig:
     def states(self):
         return [link["mka"] for link in self.gateway.show()["links"]]
 
+    def logs(self, case):
+        return f"{case}\n{self.gateway.log}" + self.guest.run(
+            f"tail -n 50 /run/wpa{case.index}.log"
+        )
+
     def await_pings(self):
         for case in CASES:
             ping = "ping", "-c1", "-W0.3", "-Mdo", "-s1472", case.peer
@@ -148,7 +153,7 @@ class Rig:
             outputs = [ping.communicate()[0] for ping in pings]
         for case, output in zip(CASES, outputs, strict=True):
             answered = [int(number) for number in re.findall(r"icmp_seq=(\d+) ttl", output)]
-            assert answered and answered == list(range(1, len(answered) + 1)), case
+            assert answered and answered == list(range(1, len(answered) + 1)), self.logs(case)
         self.await_pings()
 
 

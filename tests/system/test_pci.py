@@ -31,6 +31,7 @@ class Machine:
 
     def __init__(self, guest, pair):
         self.guest, self.pair, self.folder = guest, pair, pair.a.folder
+        guest.keep_few_drivers()
         pair.a.daemon = {"state_dir": "/run/state", "control": "/run/control", "idle": "sleep"}
 
     def bind(self, nic, driver):

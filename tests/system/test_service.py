@@ -46,6 +46,7 @@ class Service:
         self.link = link(kernel="openssl", clear={"iface": "eth0"}, secure={"iface": "eth1"})
         self.link["link_loss_forwarding"] = True
         self.pns = []
+        guest.keep_few_drivers()
         guest.run(BOOT)
 
     @staticmethod

@@ -23,8 +23,19 @@ def _used_pages(pid, low, high):
         yield low + run.start() * _PAGE, low + run.end() * _PAGE
 
 
-def memory_of(pid):
-    """All that the process may have written, as the locked bytes and the unlocked ones."""
+def _pages(data):
+    return [data[at : at + _PAGE] for at in range(0, len(data), _PAGE)]
+
+
+def pages_of(pid):
+    return {page for part in memory_of(pid) for page in _pages(part)}
+
+
+def memory_of(pid, known=frozenset()):
+    """All that the process may have written, as the locked bytes and the unlocked ones.
+
+    `known` pages are left out, which makes a search for a later key much faster.
+    """
     parts = {True: [], False: []}
     with open(f"/proc/{pid}/mem", "rb", 0) as memory:
         for mapping in re.split(r"\n(?=[0-9a-f]+-)", Path(f"/proc/{pid}/smaps").read_text()):
@@ -33,7 +44,8 @@ def memory_of(pid):
                 continue
             locked = "lo" in mapping.split("VmFlags:")[1].split()
             for low, high in _used_pages(pid, *(int(end, 16) for end in span.split("-"))):
-                parts[locked].append(os.pread(memory.fileno(), high - low, low))
+                pages = _pages(os.pread(memory.fileno(), high - low, low))
+                parts[locked] += [page for page in pages if page not in known]
     return b"".join(parts[True]), b"".join(parts[False])
 
 

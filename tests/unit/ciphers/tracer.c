@@ -143,6 +143,7 @@ static void print_instructions(void)
 }
 
 static const struct macsec_kernel *honest;
+static struct macsec_kernel leaky;
 static volatile uint8_t table[256];
 
 static bool expand_indexing(void *state, const struct kernel_secret *secret)
@@ -160,8 +161,6 @@ static bool expand_branching(void *state, const struct kernel_secret *secret)
 
 static const struct macsec_kernel *find_kernel(const struct macsec_suite *suite, const char *name)
 {
-	static struct macsec_kernel leaky;
-
 	honest = macsec_kernel_find(suite, "auto");
 	leaky = *honest;
 	if (strcmp(name, "indexing") == 0)
@@ -188,7 +187,11 @@ int main(int argc, char **argv)
 		errx(2, "cannot start");
 	program_start = (uintptr_t)program_header;
 	key_secret(&burst.secret, suite, 1, &(struct macsec_sa_params){0});
-	trace_kernel(&burst);
+	/* Our own leaks are in expand(), which any one burst shows. */
+	if (burst.kernel == &leaky)
+		trace_burst(&burst, 28, 4000);
+	else
+		trace_kernel(&burst);
 	print_instructions();
 	macsec_scratch_destroy(burst.scratch);
 	return 0;
