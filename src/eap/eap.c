@@ -218,6 +218,8 @@ void eap_advance(struct eap *eap, uint64_t now_ms, int64_t unix_time)
 	if (!sessions_advance(&eap->sessions, eap->mka, eap->settings.life_ms, now_ms, unix_time,
 			      &failure)) {
 		note_failure(eap, &failure);
+		if (failure.cause == EAP_CAK_UNUSED)
+			eap->call_ms = now_ms + EAP_UNUSED_PAUSE_MS;
 	} else if (was_new && sessions->count && sessions->list[sessions->count - 1].had_member) {
 		/* Only MKA shows that the peer, too, counts the handshake a success. */
 		eap->failure.cause = EAP_NO_FAILURE;
@@ -248,6 +250,7 @@ struct eap_status eap_status(const struct eap *eap)
 
 	status.reauthentication_overdue =
 		working && eap->now_ms > due_ms && eap->now_ms - due_ms >= EAP_OVERDUE_MS;
+	status.newer_cak_waits = shown != &sessions->list[sessions->count - 1];
 	status.authenticator = shown->authenticator;
 	status.is_tls_1_3 = shown->proof.is_tls_1_3;
 	status.group = shown->proof.group;

@@ -82,7 +82,8 @@ struct eap_status {
 	bool reauthentication_overdue;
 	uint64_t counters[EAP_COUNTER_COUNT];
 
-	bool authenticated; /**< A handshake's CAK is in MKA. The rest is set only then. */
+	bool authenticated;   /**< A handshake's CAK is in MKA. The rest is set only then. */
+	bool newer_cak_waits; /**< A later handshake has given one that is not in use. */
 	bool authenticator;
 	bool is_tls_1_3;
 	struct short_text group;

@@ -39,6 +39,10 @@ struct eap_failure {
 	struct fault words;
 };
 
+#define EAP_PEER_KEEPS_OLD_CAK                                                                     \
+	"the handshake succeeded, but the peer does not move to its CAK, as hostap 2.10 cannot: "  \
+	"restart the peer, or set reauthenticate_after = 0"
+
 /** As fault_set(), and so false. */
 #define eap_fail(failure, its_cause, ...)                                                          \
 	((failure)->cause = (its_cause), fault_set(&(failure)->words, __VA_ARGS__))

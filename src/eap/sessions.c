@@ -97,10 +97,7 @@ static void follow_agreement(struct session_record *record, const struct mka *mk
 static void explain_unused_cak(const struct sessions *sessions, struct eap_failure *failure)
 {
 	if (sessions_working(sessions))
-		eap_fail(
-			failure, EAP_CAK_UNUSED,
-			"the handshake succeeded, but the peer does not move to its CAK, as hostap "
-			"2.10 cannot: restart the peer, or set reauthenticate_after = 0");
+		eap_fail(failure, EAP_CAK_UNUSED, EAP_PEER_KEEPS_OLD_CAK);
 	else
 		eap_fail(
 			failure, EAP_CAK_UNUSED,
@@ -123,7 +120,8 @@ bool sessions_advance(struct sessions *sessions, struct mka *mka, uint64_t life_
 		} else if (superseded) {
 			end(sessions, mka, i, false);
 		} else if (now_ms - record->member_ms >= life_ms) {
-			if (!record->had_member) {
+			/* A peer may answer under a new CAK, and yet stay on the old one. */
+			if (!record->had_member || (i > 0 && sessions->list[0].transmits)) {
 				well = false;
 				explain_unused_cak(sessions, failure);
 			}

@@ -26,6 +26,13 @@ enum {
 	EAP_ANSWER_BURST = 8,
 	EAP_ANSWER_INTERVAL_MS = 100,
 
+	/**
+	 * The wait for a new handshake, after a CAK went unused for a life time.
+	 * wpa_supplicant 2.10 drops that CAK up to a hello later, and its port stays down if it has
+	 * a newer one by then.
+	 */
+	EAP_UNUSED_PAUSE_MS = 4000,
+
 	/** A reauthentication that has been due for this long is reported. */
 	EAP_OVERDUE_MS = 15000,
 	/** A failure that is not repeated is forgotten. */

@@ -79,7 +79,9 @@ static void diagnose_certificates(json_t *list, const struct eap *eap, const str
 	}
 	if (status.reauthentication_overdue) {
 		fault_set(&words, "the link keeps its old CAK, because %s",
-			  authentication_reason(&status));
+			  status.newer_cak_waits && !status.failure
+				  ? EAP_PEER_KEEPS_OLD_CAK
+				  : authentication_reason(&status));
 		report_add(list, "reauthentication_overdue", words.text);
 	}
 	diagnose_expiry(list, status.policy->credentials);

@@ -198,6 +198,12 @@ TEST(caks_of_different_sizes_are_named)
 	duo_run(duo, MKA_LIFE_MS + 1000);
 	assert_int_equal(end_cause(&duo->ends[0]), EAP_CAK_UNUSED);
 	assert_int_equal(end_cause(&duo->ends[1]), EAP_CAK_UNUSED);
+
+	/* The next handshake waits until wpa_supplicant, too, would have dropped the unused CAK. */
+	duo_run(duo, MKA_HELLO_MS);
+	assert_int_equal(eap_status(duo->ends[0].eap).counters[EAP_HANDSHAKES_SUCCEEDED], 1);
+	duo_run(duo, MKA_HELLO_MS);
+	assert_int_equal(eap_status(duo->ends[0].eap).counters[EAP_HANDSHAKES_SUCCEEDED], 2);
 	duo_destroy(duo);
 }
 
