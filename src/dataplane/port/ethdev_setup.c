@@ -59,7 +59,7 @@ static bool set_up_queues(struct ethdev_port *ethdev, struct fault *fault)
 	    !succeeded(ethdev, rte_eth_dev_adjust_nb_rx_tx_desc(ethdev->id, &rx_count, &tx_count),
 		       "size the queues", fault))
 		return false;
-	if (RTE_MAX(rx_count, tx_count) < ethdev->config.descriptors)
+	if (rx_count < ethdev->config.descriptors && tx_count < ethdev->config.descriptors)
 		log_warning("%s takes only %u descriptors to receive and %u to send; lower "
 			    "descriptors, which saves buffers",
 			    ethdev->port.name, rx_count, tx_count);
