@@ -93,7 +93,8 @@ def test_the_loss_of_one_lan_takes_the_other_port_down_and_neither_holds_the_oth
     await_recovery(pair)
 
     pair.namespace.ip("link set a-host down", "link set b-host down")
-    wait_until(lambda: is_held(pair, "a") or state_of(pair.a) == state_of(pair.b) != "up")
+    # Either end may hear of the other's loss before it sees its own.
+    wait_until(lambda: any(state_of(end) == "far_lan_down" for end in (pair.a, pair.b)))
     pair.namespace.ip("link set a-host up", "link set b-host up")
     await_recovery(pair)
 
