@@ -1,5 +1,4 @@
-/* All that differs from one CPU to another, but for the kernels. cpu/ has a file for each
- * architecture. */
+/* What differs between CPUs, apart from the kernels. cpu/ has a file for each architecture. */
 #ifndef MACSEC_CIPHERS_CPU_H
 #define MACSEC_CIPHERS_CPU_H
 

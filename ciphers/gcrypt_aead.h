@@ -1,5 +1,4 @@
-/* A burst through one of libgcrypt's AEAD modes of AES, whose nonce is 12 bytes and ends in the PN.
- */
+/* A burst through libgcrypt's AES-OCB or AES-GCM-SIV, with a 12-byte nonce that ends in the PN. */
 #ifndef MACSEC_CIPHERS_GCRYPT_AEAD_H
 #define MACSEC_CIPHERS_GCRYPT_AEAD_H
 

@@ -29,9 +29,9 @@ static inline uint32_t key_seal(const struct key *key, struct macsec_frame *cons
 }
 
 /**
- * For a frame that failed to open. Ciphers decrypt before they know the verdict, so a forgery has
- * become keystream. A partial block may also run over into the ICV, which is ciphertext if the
- * frame was cut short.
+ * For a frame that failed to open. Kernels decrypt before they know the verdict, so its text would
+ * show plaintext or keystream. The ICV is wiped too: decrypting a partial block may run over into
+ * it, and in a frame that was cut short those bytes are really ciphertext.
  */
 static inline void frame_wipe_text(const struct macsec_frame *frame)
 {

@@ -24,7 +24,8 @@
 
 enum {
 	PIECE_BYTES = 16,
-	VECTOR_BYTES = PIECES / FRAMES * PIECE_BYTES, /* Of one frame, as is the next. */
+	/* One frame's share of a vector, and of a block. */
+	VECTOR_BYTES = PIECES / FRAMES * PIECE_BYTES,
 	BLOCK_BYTES = BLOCK_VECTORS * VECTOR_BYTES,
 };
 

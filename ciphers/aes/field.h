@@ -1,5 +1,8 @@
-/* POLYVAL's field (RFC 8452), where a product is a * b * x^-128 modulo x^128 + x^127 + x^126 +
- * x^121 + 1. */
+/*
+ * POLYVAL's field (RFC 8452), where the product of a and b is
+ *
+ *     a * b * x^-128 modulo x^128 + x^127 + x^126 + x^121 + 1
+ */
 #ifndef MACSEC_CIPHERS_AES_FIELD_H
 #define MACSEC_CIPHERS_AES_FIELD_H
 

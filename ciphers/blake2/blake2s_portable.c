@@ -2,7 +2,7 @@
 #include "ciphers/kernel.h"
 #include "ciphers/unrolled.h"
 
-_Static_assert(BYTE_ORDER == LITTLE_ENDIAN, "vector are loaded as they lie in memory");
+_Static_assert(BYTE_ORDER == LITTLE_ENDIAN, "words are loaded as they lie in memory");
 
 #define LANES 1
 typedef uint32_t vector;

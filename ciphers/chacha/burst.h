@@ -214,8 +214,8 @@ STEP uint8_t *apply_keystream(struct workspace *work, struct job *job, int32_t s
 	const uint8_t *keystream = (const uint8_t *)work->keystream;
 	const struct macsec_frame frame = *job->frame;
 	ptrdiff_t key_lane = job->first_slot - slot;
-	size_t pass_end =
-		(LANES - 1 - key_lane) * CHACHA_BLOCK_BYTES; /* As an offset in the text. */
+	/* The offset in the text at which this pass's keystream runs out. */
+	size_t pass_end = (LANES - 1 - key_lane) * CHACHA_BLOCK_BYTES;
 	size_t from = 0;
 
 	if (key_lane >= 0) {

@@ -46,23 +46,18 @@ struct run {
 
 /** Vectors on their way through AES side by side. The count is a compile-time constant. */
 struct keystream {
-	vector key;      /**< Of the round under way. */
-	vector *vectors; /**< Apart, or clang would not see the counts to be constant. */
+	vector key; /**< Of the round under way. */
+	/** Stored outside this struct, or clang would not see that the counts are constant. */
+	vector *vectors;
 	unsigned int count;
 	struct mode mode;
 	const struct gcm_state *state;
 };
 
+/* clang-format off */
 /** With room for a group or a short frame, until the end of the enclosing block. */
-#define NEW_KEYSTREAM                                                                              \
-	{                                                                                          \
-		.vectors = (vector[SHORT_VECTORS])                                                 \
-		{                                                                                  \
-			{                                                                          \
-				0                                                                  \
-			}                                                                          \
-		}                                                                                  \
-	}
+#define NEW_KEYSTREAM {.vectors = (vector[SHORT_VECTORS]){{0}}}
+/* clang-format on */
 
 /**
  * The AES to run beside the hash of one vector. The two overlap only if their instructions lie

@@ -115,8 +115,7 @@ STEP __m128i tag_mask(const struct gcm_state *state, struct mode mode, vector or
 	return vector_first_lane(stream.vectors[0]);
 }
 
-/** Whether a frame can begin as a short one does, which saves it a vector of AES and one of hash.
- */
+/** Whether a frame can begin as a short one does, saving a vector of AES and one of hash. */
 STEP bool can_begin_short(const struct macsec_frame *frame, struct short_shape shape,
 			  struct mode mode)
 {

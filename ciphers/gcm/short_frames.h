@@ -78,8 +78,7 @@ STEP struct ghash hash_from_head(vector head, size_t body_blocks, struct span sp
 	return hash;
 }
 
-/** What a tag holds besides the hash: the mask, and the lengths if the head had no room for them.
- */
+/** What a tag holds besides the hash: the mask, and the lengths if the head had no room. */
 STEP __m128i tag_addend(const struct keystream *stream, struct span body, struct short_shape shape)
 {
 	const __m128i mask = vector_first_lane(stream->vectors[0]);

@@ -7,7 +7,7 @@
 
 enum {
 	GROUP_VECTORS = 6, /**< As many as run through AES abreast. */
-	/** As many as may, if that is all of a frame. */
+	/** The most that run abreast when they hold all of a frame, or all that is left of it. */
 	SHORT_VECTORS = LANES == 4 ? 12 : LANES == 2 ? 8 : 7,
 	POWERS = 98, /**< Of the hash key: enough for 1518 bytes, in a state under 4 KB. */
 	GROUP_BLOCKS = GROUP_VECTORS * LANES,

@@ -39,7 +39,9 @@ STEP void add_product(struct sum *sum, vector value, const __m128i *factors)
 	*sum = (struct sum){sum->low ^ term.low, sum->folded ^ term.folded, sum->high ^ term.high};
 }
 
-/* Adds 1 to HASH_BYTES bytes, padded with zeros to whole blocks. The ICV leaves room to read those.
+/*
+ * Hashes at most HASH_BYTES bytes, and at least one, padded with zeros to whole blocks. The ICV
+ * follows, so a partial block can be read as a whole one.
  */
 STEP __m128i hash_group(__m128i hash, const __m128i *powers, const uint8_t *data, size_t bytes)
 {
@@ -64,8 +66,10 @@ STEP __m128i hash_field(__m128i hash, const __m128i *powers, const uint8_t *data
 	return bytes > 0 ? hash_group(hash, powers, data, bytes) : hash;
 }
 
-/* Section 4: POLYVAL of the plain frame and its lengths, XOR the nonce, less its top bit,
- * encrypted. */
+/*
+ * Section 4: take POLYVAL of the associated data, the plaintext and their lengths, XOR in the
+ * nonce, clear the top bit, and encrypt.
+ */
 STEP void make_tags(struct work *work, struct macsec_frame *const frames[], unsigned int count)
 {
 	const struct frame_keys *keys = &work->keys;

@@ -20,7 +20,7 @@ struct siv_state {
 	__m128i nonce;                  /* For PN 0, after four zero bytes. */
 };
 
-/* All but the powers is by frame, so that a vector holds neighbours. */
+/* Except in the powers, the frame is the last index, so one vector loads neighbouring frames. */
 struct frame_keys {
 	__m128i round_keys[ROUNDS + 1][MACSEC_BURST_MAX];
 	__m128i hash_keys[MACSEC_BURST_MAX];

@@ -62,7 +62,7 @@ static uint32_t hmac(IMB_MGR *manager, IMB_HASH_ALG algorithm, const struct hmac
 			describe(&batch->jobs[jobs++], algorithm, key, message, bytes,
 				 batch->digests[order[done]]);
 		}
-		/* When the batch is cut short, a few jobs over would leave lanes empty twice. */
+		/* If another batch follows, it takes the jobs that would not fill the lanes. */
 		if (done < count && jobs > FEWEST_FOR_LANES) {
 			done -= jobs % FEWEST_FOR_LANES;
 			jobs -= jobs % FEWEST_FOR_LANES;
