@@ -22,12 +22,12 @@ struct kernel_secret {
 	uint8_t nonce[KERNEL_NONCE_BYTES]; /**< For PN 0, padded with zeros. */
 	unsigned int key_bytes;
 	unsigned int pn_offset; /**< A frame's nonce has its big-endian 64-bit PN XORed in here. */
-	uint64_t sci;           /**< A hint for precomputing: a frame may hold any bytes there. */
+	uint64_t sci;           /**< The sender's. Kernels use only the nonce. */
 };
 
 /** Per-thread memory, locked and kept out of core dumps. */
 struct macsec_scratch {
-	/** A kernel's own during one call. Nothing in it survives to the next. */
+	/** A kernel's own for one call. What it leaves here stays until overwritten or wiped. */
 	_Alignas(KERNEL_ALIGNMENT) uint8_t bytes[KERNEL_SCRATCH_BYTES];
 	struct IMB_MGR *ipsec_mb;          /**< NULL without AES-NI, which ipsec-mb demands. */
 	struct IMB_MGR *ipsec_mb_sha_256;  /**< The same, or one that is faster at SHA-256. */
@@ -63,7 +63,7 @@ struct macsec_kernel {
 	unsigned int needs; /**< A set of enum cpu_feature. */
 	bool from_library;  /**< The cipher code is a library's, not ours. */
 	size_t state_bytes;
-	/** Where the KERNEL_HOT_BYTES of a state begin that every frame reads. */
+	/** The SecY prefetches KERNEL_HOT_BYTES of a state from here: what every frame reads. */
 	size_t hot_offset;
 	/** Fills the zeroed, aligned state, which is read-only afterwards and owns nothing. */
 	bool (*expand)(void *state, const struct kernel_secret *secret);
