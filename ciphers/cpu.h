@@ -12,11 +12,10 @@ enum cpu_feature {
 	CPU_AVX = 1 << 4,
 	CPU_AVX2 = 1 << 5,
 	CPU_BMI2 = 1 << 6,
-	CPU_ADX = 1 << 7,
-	CPU_SHA = 1 << 8,
-	CPU_VAES = 1 << 9,
-	CPU_VPCLMUL = 1 << 10,
-	CPU_AVX512 = 1 << 11, /**< F, BW, DQ and VL, as from Skylake on. */
+	CPU_SHA = 1 << 7,
+	CPU_VAES = 1 << 8,
+	CPU_VPCLMUL = 1 << 9,
+	CPU_AVX512 = 1 << 10, /**< F, BW, DQ and VL, as from Skylake on. */
 };
 
 /** The set of features that both this CPU and the operating system support. */

@@ -17,8 +17,8 @@ static unsigned int leaf_7_features(void)
 
 	if (!__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx))
 		return 0;
-	return feature_if(ebx & bit_ADX, CPU_ADX) | feature_if(ebx & bit_SHA, CPU_SHA) |
-	       feature_if(ecx & bit_VAES, CPU_VAES) | feature_if(ecx & bit_VPCLMULQDQ, CPU_VPCLMUL);
+	return feature_if(ebx & bit_SHA, CPU_SHA) | feature_if(ecx & bit_VAES, CPU_VAES) |
+	       feature_if(ecx & bit_VPCLMULQDQ, CPU_VPCLMUL);
 }
 
 static bool has_avx512(void)
