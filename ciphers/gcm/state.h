@@ -9,6 +9,8 @@ enum {
 	/* The associated data of an encrypted frame: addresses, SecTAG and perhaps an SCI. */
 	AAD_BYTES_WITHOUT_SCI = 20,
 	AAD_BYTES_WITH_SCI = 28,
+	/* A 60-byte frame hashes two blocks of associated data, three of text and the lengths. */
+	HOT_POWERS = 6,
 };
 
 /* What a frame under mixed keys reads lies in one piece, which grows downwards with its length. */
