@@ -97,8 +97,8 @@ STEP word shift_left_or_clear(word x, word bits)
 }
 
 /** Writes each frame's ICV if @p sealing, and otherwise returns the lanes where it differs. */
-STEP uint32_t settle_icvs(struct macsec_frame *const frames[GROUP_LANES], const word icv[2],
-			  bool sealing)
+STEP uint32_t store_or_check_icvs(struct macsec_frame *const frames[GROUP_LANES], const word icv[2],
+				  bool sealing)
 {
 	uint8_t *places[GROUP_LANES];
 	word received[2];

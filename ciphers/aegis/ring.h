@@ -57,8 +57,8 @@ STEP void add_to_row(struct cipher *cipher, unsigned int index, vector value)
 	cipher->row[index] = vector_xor(cipher->row[index], value);
 }
 
-/* An update without input. Going backwards lets each row be replaced where it stands. */
-STEP void turn(struct cipher *cipher)
+/* Going backwards lets each row be replaced where it stands. */
+STEP void update_without_input(struct cipher *cipher)
 {
 	vector *row = cipher->row;
 	vector last = row[ROWS - 1];
@@ -73,7 +73,7 @@ STEP void turn(struct cipher *cipher)
 /* For an input that arrives last: the rounds run without it. */
 STEP void update_with_late_input(struct cipher *cipher, const vector input[BLOCK_VECTORS])
 {
-	turn(cipher);
+	update_without_input(cipher);
 	UNROLLED
 	for (unsigned int i = 0; i < BLOCK_VECTORS; i++)
 		add_to_row(cipher, i * INPUT_SPACING, input[i]);
@@ -100,7 +100,7 @@ STEP void update(struct cipher *cipher, const vector input[BLOCK_VECTORS])
 /* For the same input twice: it cancels in its own row, and only the next row's round sees it. */
 STEP void update_twice(struct cipher *cipher, const vector input[BLOCK_VECTORS])
 {
-	turn(cipher);
+	update_without_input(cipher);
 
 	vector *row = cipher->row;
 	vector last = row[ROWS - 1];

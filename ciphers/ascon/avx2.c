@@ -72,7 +72,7 @@ STEP uint32_t crypt_group(const struct ascon_key *key,
 	end_associated_data(x);
 	duplex_all(x, &text, action, scratch);
 	finalise(x, key_words, icv);
-	return settle_icvs(frames, icv, action == ASCON_ENCRYPT);
+	return store_or_check_icvs(frames, icv, action == ASCON_ENCRYPT);
 }
 
 static uint32_t seal_group(const void *state, struct macsec_frame *const frames[GROUP_LANES],

@@ -29,7 +29,7 @@ STEP vector rotate_left(vector x, int bits)
 }
 
 /* Moves each group of four lanes left by 1, 2 or 3 places. */
-STEP vector turn_rows(vector x, int places)
+STEP vector rotate_rows(vector x, int places)
 {
 	return (vector)(places == 1   ? _mm256_shuffle_epi32((__m256i)x, 0x39)
 			: places == 2 ? _mm256_shuffle_epi32((__m256i)x, 0x4e)

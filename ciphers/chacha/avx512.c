@@ -20,7 +20,7 @@ STEP vector rotate_left(vector x, int bits)
 }
 
 /* Moves each group of four lanes left by 1, 2 or 3 places. */
-STEP vector turn_rows(vector x, int places)
+STEP vector rotate_rows(vector x, int places)
 {
 	return (vector)(places == 1   ? _mm512_shuffle_epi32((__m512i)x, _MM_PERM_ADCB)
 			: places == 2 ? _mm512_shuffle_epi32((__m512i)x, _MM_PERM_BADC)

@@ -9,7 +9,7 @@
  * absorbs that queue between its rounds, on integer units that would otherwise idle.
  *
  * The including file supplies the types `vector` and `signed_vector` (32-bit lanes) and `wide`
- * (64-bit lanes), LANE_NUMBERS, BLOCKS_PER_DOUBLE_ROUND, rotate_left(), turn_rows(), transpose(),
+ * (64-bit lanes), LANE_NUMBERS, BLOCKS_PER_DOUBLE_ROUND, rotate_left(), rotate_rows(), transpose(),
  * select_lanes(), multiply_low_halves() and load_block_halves().
  */
 #ifndef MACSEC_CIPHERS_CHACHA_BURST_H

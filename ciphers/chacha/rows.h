@@ -15,8 +15,8 @@ enum {
 	ROW_BLOCKS = MAX_SETS * BLOCKS_PER_SET,
 };
 
-/* Four quarter rounds. Then the rows turn, so that diagonals become columns or the reverse. */
-STEP void row_round(vector row[ROWS], int turn)
+/* Four quarter rounds. Then the rows rotate, so that diagonals become columns or the reverse. */
+STEP void row_round(vector row[ROWS], int places)
 {
 	UNROLLED
 	for (int step = 0; step < STEPS; step += 2) {
@@ -26,9 +26,9 @@ STEP void row_round(vector row[ROWS], int turn)
 		row[1] = rotate_left(row[1] ^ row[2], step_rotations[step + 1]);
 	}
 	/* Row 1 is finished last and needed first, so it is the one that stays. */
-	row[0] = turn_rows(row[0], 4 - turn);
-	row[2] = turn_rows(row[2], turn);
-	row[3] = turn_rows(row[3], 2);
+	row[0] = rotate_rows(row[0], 4 - places);
+	row[2] = rotate_rows(row[2], places);
+	row[3] = rotate_rows(row[3], 2);
 }
 
 STEP vector gather_row(const vector input[CHACHA_WORDS], int row, int set)

@@ -63,7 +63,7 @@ STEP uint32_t authenticate_group(const struct siphash_key *key,
 	compress_whole_blocks(v, &spans, scratch);
 	compress_tails(v, &spans);
 	finalise(v, icv);
-	return settle_icvs(frames, icv, sealing) | with_text;
+	return store_or_check_icvs(frames, icv, sealing) | with_text;
 }
 
 static uint32_t seal_group(const void *state, struct macsec_frame *const frames[GROUP_LANES],
