@@ -2,12 +2,13 @@
 
 import json
 import os
+import platform
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from testbed import BUILD, Failure, run
 
-from .plan import BASELINE, UNPROTECTED, Plan, Variant
+from .plan import BASELINE, UNPROTECTED, Plan, Unavailable, Variant
 from .recorder import Recorder
 
 Rows = list[dict[str, Any]]
@@ -103,6 +104,8 @@ def peers(plan: Plan, out: Recorder) -> None:
 
 def no_aes_ni(plan: Plan, out: Recorder) -> None:
     """The pipeline, with the kernel that a CPU without AES-NI would pick."""
+    if platform.machine() != "x86_64":
+        raise Unavailable("this experiment can hide only x86-64's AES instructions from OpenSSL")
 
     def measure(variant: Variant) -> Rows:
         kernel = "auto"

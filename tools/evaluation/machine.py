@@ -12,7 +12,7 @@ from testbed import BUILD, Failure, run
 from .energy import EnergyMeter
 from .plan import Plan
 
-FEATURES = "ssse3 aes pclmulqdq avx avx2 bmi2 sha_ni vaes vpclmulqdq avx512f"
+FEATURES = "ssse3 aes pclmulqdq avx avx2 bmi2 sha_ni vaes vpclmulqdq avx512f asimd pmull sha2"
 OTHER_LOAD = "CPU use by other programs at the start, %"
 
 
@@ -44,17 +44,18 @@ def _busy_percent() -> float:
 
 
 def describe(plan: Plan) -> dict[str, str]:
-    flags = _field("/proc/cpuinfo", r"^flags\s*:(.*)").split()
+    flags = _field("/proc/cpuinfo", r"^(?:flags|Features)\s*:(.*)").split()
     cpu = (
         _field("/proc/cpuinfo", rf"^{key}\s*:(.*)") for key in ("model name", "cpu family", "model")
     )
+    virtual = "yes" if "hypervisor" in flags else "no"
     memory = _field("/proc/meminfo", r"^MemTotal:\s*(\d+)")
     return {
         "Date": time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime()),
         "CPU": "{} (family {}, model {})".format(*cpu),
         "CPUs usable": str(len(os.sched_getaffinity(0))),
         "Instruction sets": " ".join(flag for flag in FEATURES.split() if flag in flags),
-        "Virtual machine": "yes" if "hypervisor" in flags else "no",
+        "Virtual machine": virtual if platform.machine() == "x86_64" else "unknown",
         "Frequency governor": _field(
             "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor", "(.+)"
         ),
