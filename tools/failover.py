@@ -122,9 +122,7 @@ def count_false_alarms(bed: Testbed, seconds: int) -> None:
     """Floods the link both ways with short datagrams, and agrees a new key every second."""
     for gateway in bed.a, bed.b:
         testbed.run(BUILD / "macsecctl", "-s", gateway.control, "clear", "wan")
-    log = bed.folder / "iperf3.log"
-    bed.host_b.start("iperf3", "--server", "--one-off", "--forceflush", log=log)
-    testbed.wait_until(lambda: "listening" in log.read_text(), "iperf3 to listen")
+    bed.start_iperf3_server()
     flood = ("--udp", "--bitrate", "0", "--length", "18", "--bidir", "--time", str(seconds))
     bed.host_a.start("iperf3", "--client", testbed.ADDRESS_B, *flood, log=bed.folder / "flood.log")
     for _ in range(seconds):

@@ -243,11 +243,16 @@ class Testbed:
         options = ("-q", "-c", str(count), "-i", "0.05", "-s", "1472", "-w", "20")
         return "\n".join(self.host_a.run("ping", *options, ADDRESS_B).strip().splitlines()[-2:])
 
+    def start_iperf3_server(self) -> subprocess.Popen[bytes]:
+        """On host B, for one client. It is listening when this returns."""
+        log = self.folder / "iperf3.log"
+        server = self.host_b.start("iperf3", "--server", "--one-off", "--forceflush", log=log)
+        wait_until(lambda: "listening" in log.read_text(), "iperf3 to listen")
+        return server
+
     def tcp(self, seconds: int) -> Transfer:
         """One iperf3 stream from host A to host B."""
-        log = self.folder / "iperf3.log"
-        self.host_b.start("iperf3", "--server", "--one-off", "--forceflush", log=log)
-        wait_until(lambda: "listening" in log.read_text(), "iperf3 to listen")
+        self.start_iperf3_server()
         command = ("iperf3", "--client", ADDRESS_B, "--time", str(seconds), "--json")
         report = json.loads(self.host_a.run(*command, seconds=seconds + 30))
         if "error" in report:

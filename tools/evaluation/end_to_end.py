@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from testbed import ADDRESS_B, Failure, Settings, Testbed, open_testbed, wait_until
+from testbed import ADDRESS_B, Failure, Settings, Testbed, open_testbed
 
 from .energy import EnergyMeter
 from .machine import cpu_seconds
@@ -61,10 +61,8 @@ def _limit_frames(bed: Testbed, size: int) -> None:
 
 
 def _iperf3(bed: Testbed, meter: EnergyMeter, byte_count: int) -> dict[str, object]:
-    log = bed.folder / "iperf3.log"
-    server = bed.host_b.start("iperf3", "--server", "--one-off", "--forceflush", log=log)
+    server = bed.start_iperf3_server()
     try:
-        wait_until(lambda: "listening" in log.read_text(), "iperf3 to listen")
         before, energy = Work.of(bed), meter.read()
         command = ("iperf3", "--client", ADDRESS_B, f"--bytes={byte_count}", "--json")
         report = json.loads(bed.host_a.run(*command))
