@@ -64,9 +64,13 @@ def time_until(step: Step, hosts: Sequence[Host], carrier: bool) -> float:
 
 
 def insert_switch(bed: Testbed, stack: contextlib.ExitStack) -> Shell:
-    """It learns no address, so a port that does not flood is cut, and keeps its carrier."""
+    """Puts a bridge between the gateways, in which a cut can be made without losing the carrier.
+
+    It learns no address, so a port that is told not to flood sends no unicast frame.
+    """
     switch = Namespace(stack)
     bed.a.namespace.run("ip", "link", "delete", "wan0")
+    # The mask lets MKA's group address through, which a bridge would otherwise keep to itself.
     switch.run("ip", "link", "add", "switch", "up", "type", "bridge", "group_fwd_mask", "8")
     for gateway in bed.a, bed.b:
         port = f"to-{gateway.name}"

@@ -95,6 +95,8 @@ def scaling(plan: Plan, out: Recorder) -> None:
 
 
 def peers(plan: Plan, out: Recorder) -> None:
+    """The SecY beside the libraries' bare calls. macsec-bench calls such a library a peer."""
+
     def measure(variant: Variant) -> Rows:
         options = {"size": "60,252,508,1020,1514,imix", "time": plan.choose(500, 30)}
         return _bench(plan, "secy", variant, (), scs="1,16,1000", **options)

@@ -107,7 +107,7 @@ def peers(page: Page) -> None:
     page.text(
         f"{table.rows[0]['cipher']} through macsec_protect and macsec_verify, with SecTAG, replay "
         "check and counters, beside the fastest library's bare call, which does none of that. "
-        "Above 1, macsecd is faster. Several SCs send in random order. The fastest peers were: "
+        "Above 1, macsecd is faster. Several SCs send in random order. The fastest libraries were "
         f"{', '.join(names)}. tools/evaluate --ipsec-mb loads a newer one than the system's."
     )
     cases = {
@@ -117,7 +117,7 @@ def peers(page: Page) -> None:
     }
     sizes = list(table.by("size"))
     page.table(
-        ["The peer's time over ours", *(SIZES.get(size, f"{size} bytes") for size in sizes)],
+        ["The library's time over ours", *(SIZES.get(size, f"{size} bytes") for size in sizes)],
         [
             (name, *(rows.where(size=size).mean("median_ratio") for size in sizes))
             for name, rows in cases.items()

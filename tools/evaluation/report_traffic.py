@@ -39,6 +39,7 @@ def end_to_end(page: Page) -> None:
         "slept. They include the system calls of its ports, and any time for which Linux took the "
         "core away meanwhile."
     )
+    # busy_seconds is the sum for both gateways, so these two plots halve it.
     title, unit = "Busy cycles of a gateway under iperf3", "% of one core"
     _by_size(
         page, "cpu", title, unit, lambda r: 50 * r.number("busy_seconds") / r.number("seconds")
