@@ -36,6 +36,7 @@ const struct macsec_suite suite_aegis_128l = {
 	.standing = MACSEC_STANDING_EXTENDED,
 	.allows_offset = true,
 	.kernels = kernels_128l,
+	.uses_aes = true,
 };
 
 const struct macsec_suite suite_aegis_128x2 = {
@@ -47,6 +48,7 @@ const struct macsec_suite suite_aegis_128x2 = {
 	.standing = MACSEC_STANDING_EXTENDED,
 	.allows_offset = true,
 	.kernels = kernels_128x2,
+	.uses_aes = true,
 };
 
 const struct macsec_suite suite_aegis_128 = {
@@ -58,6 +60,7 @@ const struct macsec_suite suite_aegis_128 = {
 	.standing = MACSEC_STANDING_EXTENDED,
 	.allows_offset = true,
 	.kernels = kernels_128,
+	.uses_aes = true,
 };
 
 const struct macsec_suite suite_aegis_256 = {
@@ -69,4 +72,5 @@ const struct macsec_suite suite_aegis_256 = {
 	.standing = MACSEC_STANDING_EXTENDED,
 	.allows_offset = true,
 	.kernels = kernels_256,
+	.uses_aes = true,
 };

@@ -19,6 +19,7 @@ const struct macsec_suite suite_gcm_aes_128 = {
 	.standing = MACSEC_STANDING_IEEE,
 	.allows_offset = true,
 	.kernels = kernels,
+	.uses_aes = true,
 };
 
 const struct macsec_suite suite_gcm_aes_256 = {
@@ -30,6 +31,7 @@ const struct macsec_suite suite_gcm_aes_256 = {
 	.standing = MACSEC_STANDING_IEEE,
 	.allows_offset = true,
 	.kernels = kernels,
+	.uses_aes = true,
 };
 
 const struct macsec_suite suite_gcm_aes_xpn_128 = {
@@ -40,6 +42,7 @@ const struct macsec_suite suite_gcm_aes_xpn_128 = {
 	.nonce = MACSEC_NONCE_SALTED_SSCI_PN,
 	.standing = MACSEC_STANDING_IEEE,
 	.kernels = kernels,
+	.uses_aes = true,
 };
 
 const struct macsec_suite suite_gcm_aes_xpn_256 = {
@@ -50,4 +53,5 @@ const struct macsec_suite suite_gcm_aes_xpn_256 = {
 	.nonce = MACSEC_NONCE_SALTED_SSCI_PN,
 	.standing = MACSEC_STANDING_IEEE,
 	.kernels = kernels,
+	.uses_aes = true,
 };

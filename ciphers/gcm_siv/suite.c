@@ -18,4 +18,5 @@ const struct macsec_suite suite_gcm_siv_aes_256 = {
 	.standing = MACSEC_STANDING_EXTENDED,
 	.allows_offset = true,
 	.kernels = kernels,
+	.uses_aes = true,
 };

@@ -19,4 +19,5 @@ const struct macsec_suite suite_ocb_aes_128 = {
 	.allows_offset = true,
 	.key_limit_log2 = 52, /* RFC 7253 section 5: 2^48 blocks. */
 	.kernels = kernels,
+	.uses_aes = true,
 };

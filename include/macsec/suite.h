@@ -44,6 +44,7 @@ struct macsec_suite {
 	bool allows_offset;
 	unsigned int key_limit_log2; /**< A key may protect 2^this bytes; 0 if the PN ends first. */
 	const struct macsec_kernel *const *kernels; /**< Fastest first, then NULL; see below. */
+	bool uses_aes; /**< It is slow, or has no kernel, on a CPU without AES instructions. */
 };
 
 /** The suite at @p index, or NULL past the last. */

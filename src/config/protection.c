@@ -1,6 +1,4 @@
 /* How a link protects frames: its suite, its kernel and the SecY's switches. */
-#include <string.h>
-
 #include "ciphers/cpu.h"
 #include "src/config/sections.h"
 #include "src/config/suggest.h"
@@ -63,7 +61,7 @@ static void read_kernel(struct reader *reader, const struct node *table,
 			     suite->name);
 		return;
 	}
-	if (strstr(suite->name, "-aes-") && !(cpu_features() & CPU_AES))
+	if (suite->uses_aes && !(cpu_features() & CPU_AES))
 		reader_warn(reader, cipher->at,
 			    "this CPU has no AES-NI or other AES instructions, so %s is slow; "
 			    "ChaCha20 suits it better: use "

@@ -155,8 +155,7 @@ const char *reader_shown(struct reader *reader, const char *text)
 		if (resembles_hex_key(text, bytes))
 			end = stpcpy(end, hidden);
 		else
-			for (size_t i = 0; i < bytes; i++)
-				*end++ = iscntrl((unsigned char)text[i]) ? '?' : text[i];
+			end = mempcpy(end, text, bytes);
 		text += bytes;
 		if (*text)
 			*end++ = *text++;

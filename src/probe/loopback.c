@@ -98,15 +98,27 @@ uint64_t probes_echo_time(const struct probes *probes, uint64_t ticket)
 	return 0;
 }
 
+/* In a group, other peers' trials may come between a trial and its escort. */
+static bool has_trial(const struct loopback *loopback, uint64_t sci, uint32_t transaction)
+{
+	for (size_t i = 0; i < PROBE_MAX_PEERS; i++)
+		if (loopback->trials[i].sci == sci &&
+		    loopback->trials[i].transaction == transaction)
+			return true;
+	return false;
+}
+
 void loopback_answer(struct probes *probes, uint8_t *frame, size_t length,
 		     const struct cfm_loopback *message, const struct probe_origin *origin)
 {
 	struct loopback *loopback = &probes->loopback;
 
 	if (message->purpose == PURPOSE_TRIAL)
-		loopback->last_trial = message->transaction;
+		loopback->trials[loopback->next_trial++ % PROBE_MAX_PEERS] =
+			(struct trial){origin->sci, message->transaction};
 	if (message->purpose == PURPOSE_ESCORT || message->purpose == PURPOSE_SURVEY_ESCORT)
-		loopback->trials_lost += message->transaction != loopback->last_trial + 1;
+		loopback->trials_lost +=
+			!has_trial(loopback, origin->sci, message->transaction - 1);
 
 	if (origin->at_us >= loopback->answers_since_us + PROBE_ANSWERS_US) {
 		loopback->answers_since_us = origin->at_us;

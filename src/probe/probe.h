@@ -101,8 +101,12 @@ struct probes {
 		uint64_t surveyed_us;
 		uint64_t answers_since_us;
 		uint32_t answers;
-		uint32_t last_trial;  /**< Of the peer's that reached us. */
-		uint64_t trials_lost; /**< Of the peer's. The gaps that they leave are no loss. */
+		unsigned int next_trial;
+		struct trial {
+			uint64_t sci;
+			uint32_t transaction;
+		} trials[PROBE_MAX_PEERS]; /**< The latest that reached us, from any peer. */
+		uint64_t trials_lost; /**< Of the peers'. The gaps that they leave are no loss. */
 		unsigned int next_echo;
 		struct echo_slot {
 			uint64_t ticket;

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from lab import Gateway, link
 from model import digests, secy, self_test, skein, vectors, xsalsa20
 from model.common import xor
 from model.suites import AEADS, MACS, SUITES
@@ -321,3 +322,22 @@ def test_older_cpus_get_working_kernels(cpu):
     without_kernel = set(SUITES) - {suite for suite, *_ in rows}
     may_be_refused = {name for name in SUITES if name.startswith("aegis") and cpu == "Nehalem"}
     assert without_kernel <= may_be_refused
+
+
+@pytest.mark.parametrize(
+    ("suite", "status", "advice"),
+    [
+        ("gcm-aes-128", 0, "so gcm-aes-128 is slow"),
+        ("gcm-siv-aes-256", 0, "so gcm-siv-aes-256 is slow"),
+        ("aegis-128l", 2, "aegis-128l has no kernel that runs on this CPU"),
+        ("chacha20-poly1305", 0, ""),
+    ],
+)
+def test_a_cpu_without_aes_instructions_is_pointed_to_chacha20(tmp_path, suite, status, advice):
+    ports = {"clear": {"iface": "lan0"}, "secure": {"iface": "wan0"}}
+    gateway = Gateway(tmp_path, link(cipher=suite, **ports))
+    gateway.write()
+    command = ["qemu-x86_64", "-cpu", "Nehalem", gateway.program, "--check", "-c", gateway.site]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == status and advice in result.stderr
+    assert ("use chacha20-poly1305" in result.stderr) == bool(advice)

@@ -36,7 +36,7 @@ def _overview(page: Page) -> None:
 def _published(page: Page) -> None:
     page.text(
         "For scale only. The published figures are from other hardware and other software, and "
-        "were not measured here. Ours are the default kernel sealing whole frames, and the "
+        "are quoted at second hand. Ours are the default kernel sealing whole frames, and the "
         "loss-free rate of chacha20-poly1305 without encryption, on in-memory ports with no NIC."
     )
     aegis = page.read("kernels").where(cipher="aegis-128l", encrypt=True, op="seal")

@@ -12,6 +12,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
 
+from lab.background import Background
+
 from .observer import lan_frame
 from .sites import BRANCHES, HUB, HUB_PORT, LOOPBACK, ROUTED, relay_port
 
@@ -28,8 +30,9 @@ class Impairment:
     jitter: float = 0  # which reorders
 
 
-class Network:
+class Network(Background):
     def __init__(self, namespace, links, observer, seed):
+        super().__init__()
         self.impairments = {}  # by (link, sender)
         self.hosts_send = False
         self._namespace, self._observer, self._rng = namespace, observer, random.Random(seed)
@@ -38,7 +41,6 @@ class Network:
         self._delayed, self._order = [], itertools.count()
         self._recorded, self._carried = defaultdict(list), defaultdict(int)
         self._hosts, self._wires, self._inner, self._outer, self._callers = {}, {}, {}, {}, {}
-        self._ending, self._thread = threading.Event(), threading.Thread(target=self._run)
         for end in HUB, *BRANCHES:
             self._hosts[end] = namespace.wire(f"{end}-host")
             self._watch(self._hosts[end].socket, self._read_lan, end)
@@ -49,13 +51,8 @@ class Network:
                 self._wires[end] = namespace.wire(f"{end}-far")
                 self._watch(self._wires[end].socket, self._read_wire, end)
 
-    def __enter__(self):
-        self._thread.start()
-        return self
-
     def __exit__(self, *_):
-        self._ending.set()
-        self._thread.join()
+        super().__exit__()
         for each in *self._inner.values(), *self._outer.values(), self._selector:
             each.close()
 

@@ -1,12 +1,12 @@
 """Links that agree their keys, a carrier that can misbehave, and traffic that must not be lost."""
 
 import select
-import threading
 import time
 
 from cryptography.hazmat.primitives.keywrap import aes_key_unwrap
 from model import kdf
 
+from .background import Background
 from .frames import numbered
 from .gateway import wait_until
 from .site import key_for
@@ -59,21 +59,7 @@ def distributed_sak(frames, key):
     raise AssertionError("no SAK was distributed")
 
 
-class _Background:
-    def __init__(self):
-        self._ending = threading.Event()
-        self._thread = threading.Thread(target=self._run)
-
-    def __enter__(self):
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_):
-        self._ending.set()
-        self._thread.join()
-
-
-class Carrier(_Background):
+class Carrier(Background):
     """A hub between the interfaces NAME-wan, for each of `names`.
 
     It forwards a frame if passes(sender's name, frame), and keeps all that it saw in `seen`.
@@ -103,7 +89,7 @@ class Carrier(_Background):
                 wire.send(frame)
 
 
-class Traffic(_Background):
+class Traffic(Background):
     """Flows both ways between two hosts during a `with`. All of it must arrive, in order."""
 
     def __init__(self, one, other):

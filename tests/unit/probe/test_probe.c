@@ -283,6 +283,43 @@ TEST(a_black_hole_is_seen_within_five_seconds_and_its_trials_are_excused)
 	assert_false(probes_see_black_hole(&a.probes) || probes_see_black_hole(&b.probes));
 }
 
+/* A trial and its escort, as the end with this SCI would send them to A. */
+static void make_trial(uint64_t from, uint32_t transaction, struct flight made[2])
+{
+	memset(&b, 0, sizeof(b));
+	b.probes = (struct probes){carry, &b, .settings.sci = from,
+				   .loopback.transaction = transaction};
+	a.first = a.count = 0;
+	probes_echo(&b.probes, &(struct echo){1, sci_of(&a), FULL_FRAME, true}, now_us);
+	assert_int_equal(a.count, 2);
+	memcpy(made, a.flights, 2 * sizeof(*made));
+}
+
+static void hear(uint64_t from, struct flight flight)
+{
+	probes_receive(&a.probes, flight.frame, flight.length,
+		       &(struct probe_origin){from, now_us, true});
+}
+
+TEST(each_peer_of_a_group_escorts_its_own_trials)
+{
+	const uint64_t second = sci_of(&b), third = 0x0200000000030001;
+	struct flight of_second[2], of_third[2];
+
+	start(0, 0, 500);
+	make_trial(second, 100, of_second);
+	make_trial(third, 200, of_third);
+	hear(second, of_second[0]);
+	hear(third, of_third[0]);
+	hear(second, of_second[1]);
+	hear(third, of_third[1]);
+	assert_int_equal(a.probes.loopback.trials_lost, 0);
+
+	make_trial(third, 100, of_third);
+	hear(third, of_third[1]);
+	assert_int_equal(a.probes.loopback.trials_lost, 1);
+}
+
 TEST(an_echo_has_its_own_round_trip)
 {
 	start(0, 0, 700);
@@ -341,6 +378,7 @@ int main(void)
 		cmocka_unit_test(a_group_is_up_while_one_peer_is_fit),
 		cmocka_unit_test(
 			a_black_hole_is_seen_within_five_seconds_and_its_trials_are_excused),
+		cmocka_unit_test(each_peer_of_a_group_escorts_its_own_trials),
 		cmocka_unit_test(an_echo_has_its_own_round_trip),
 		cmocka_unit_test(malformed_frames_are_refused),
 	};
