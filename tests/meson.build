@@ -10,8 +10,9 @@ foreach unit : unit_tests
   program = executable('test_' + unit['name'], unit['sources'],
                        c_args: meson.is_cross_build() ? ['-DEMULATED=1'] : [],
                        dependencies: [cmocka, unit['dependencies']])
+  # The longest starts first, so that the others run beside it.
   test(unit['name'], tap, args: program, protocol: 'tap', workdir: meson.project_source_root(),
-       timeout: 600)
+       timeout: 600, priority: unit['name'] == 'journal_sequences' ? 1 : 0)
 endforeach
 
 # Faults that system tests preload into the daemon.

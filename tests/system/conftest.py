@@ -8,12 +8,12 @@ from lab import Gateway, Namespace, Pair
 from lab.certificates import Authority
 from lab.hostap import Hostap
 
-LONGEST = "test_service", "test_kernels", "test_pci", "test_linux_bonding", "test_link_churn"
+LONGEST = "service", "kernels", "link_churn", "mka_faults", "rate", "tools", "udp"
 
 
 def pytest_collection_modifyitems(items):
     """The longest files go first, so that no CPU is idle while the last of them ends."""
-    items.sort(key=lambda item: item.path.stem not in LONGEST)
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in LONGEST)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from pathlib import Path
 _PTRACE_DETACH, _PTRACE_GETREGSET, _PTRACE_SEIZE, _PTRACE_INTERRUPT = 17, 0x4204, 0x4206, 0x4207
 _NT_X86_XSTATE, _WALL = 0x202, 0x40000000
 _PAGE = 4096
+_EMPTY = bytes(_PAGE)
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -34,7 +35,7 @@ def pages_of(pid):
 def memory_of(pid, known=frozenset()):
     """All that the process may have written, as the locked bytes and the unlocked ones.
 
-    `known` pages are left out, which makes a search for a later key much faster.
+    Empty pages and `known` ones are left out, which makes a search for a later key much faster.
     """
     parts = {True: [], False: []}
     with open(f"/proc/{pid}/mem", "rb", 0) as memory:
@@ -45,7 +46,7 @@ def memory_of(pid, known=frozenset()):
             locked = "lo" in mapping.split("VmFlags:")[1].split()
             for low, high in _used_pages(pid, *(int(end, 16) for end in span.split("-"))):
                 pages = _pages(os.pread(memory.fileno(), high - low, low))
-                parts[locked] += [page for page in pages if page not in known]
+                parts[locked] += [page for page in pages if page != _EMPTY and page not in known]
     return b"".join(parts[True]), b"".join(parts[False])
 
 
