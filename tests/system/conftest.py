@@ -63,7 +63,7 @@ def hostap(pair, authority, cleanup):
 
 @pytest.fixture(scope="session")
 def shim(tmp_path_factory):
-    library = tmp_path_factory.mktemp("shim") / "fault_shim.so"
-    source = Path(__file__).with_name("fault_shim.c")
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source], check=True)
+    library = tmp_path_factory.mktemp("shim") / "shim.so"
+    sources = [Path(__file__).with_name(name) for name in ("fault_shim.c", "heap_meter.c")]
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, *sources], check=True)
     return library

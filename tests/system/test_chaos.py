@@ -98,8 +98,8 @@ class Run:
         while time.monotonic() < deadline:
             self.play_every_fault()
 
-    def resident_kib(self):
-        return {end: self.sites.gateways[end].resident_kib() for end in SURVIVORS}
+    def memory_kib(self):
+        return {end: self.sites.memory_kib(end) for end in SURVIVORS}
 
 
 def test_chaos(namespace, new_gateway, authority, shim):
@@ -117,13 +117,13 @@ def test_chaos(namespace, new_gateway, authority, shim):
         run.play_until(start + SECONDS / 3)
         run.faults.mortal = [end for end in run.faults.mortal if end not in SURVIVORS]
         run.play_until(start + SECONDS * 2 / 3)
-        warm = run.resident_kib()
+        warm = run.memory_kib()
         run.play_until(start + SECONDS)
-        final = run.resident_kib()
+        final = run.memory_kib()
 
         for gateway in sites.gateways.values():
             gateway.stop()
             assert "Sanitizer" not in gateway.log
-    print(f"{dict(observer.tally)}; resident KiB: {warm}, then {final}")
+    print(f"{dict(observer.tally)}; KiB of memory: {warm}, then {final}")
     assert not observer.violations
     assert all(final[end] - warm[end] < 1024 for end in SURVIVORS)

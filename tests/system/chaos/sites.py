@@ -1,6 +1,7 @@
 """The gateways and their links. Each branch has two, so that one can be left alone."""
 
 import os
+import struct
 from dataclasses import dataclass, field
 
 from lab import key_for, sa
@@ -84,8 +85,7 @@ class Sites:
             if name not in ROUTED:
                 namespace.veth(f"{name}-wan", f"{name}-far", mtu=1540)
             preload(gateway, shim)
-            # ASan would otherwise hoard 256 MB of freed memory, and that would look like a leak.
-            gateway.env["ASAN_OPTIONS"] += ":quarantine_size_mb=2"
+            gateway.env["HEAP_METER"] = str(gateway.folder / "heap")
             gateway.links = [self._end_of(link, name) for link in self.links_at(name)]
 
     def _end_of(self, link, end):
@@ -116,6 +116,13 @@ class Sites:
 
     def table(self, link, end):
         return next(each for each in self.gateways[end].links if each["name"] == link.name)
+
+    def memory_kib(self, end):
+        """Resident memory, or under ASan what heap_meter.c counts."""
+        meter = self.gateways[end].folder / "heap"
+        if meter.exists():
+            return struct.unpack("l", meter.read_bytes())[0] // 1024
+        return self.gateways[end].resident_kib()
 
     def statuses(self):
         """By the link's name and the end."""
