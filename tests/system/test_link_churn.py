@@ -3,11 +3,11 @@
 import itertools
 import os
 import random
-import threading
 import time
 from dataclasses import dataclass, replace
 
 from lab import numbered, sequence_of, wire_pn
+from lab.background import Background
 from lab.trunk import (
     agreed_keys,
     assert_carries,
@@ -71,18 +71,18 @@ def mutate(rng, branches):
         branches[name] = replace(old, **rng.choice(changes))
 
 
-class Noise(threading.Thread):
+class Noise(Background):
     """Feeds every VLAN that a changing link may have; keeps what the carrier and B's LAN get."""
 
     def __init__(self, pair):
         super().__init__()
-        self.pair, self.ending = pair, threading.Event()
+        self.pair = pair
         self.sources = [pair.host_a, pair.host_b, pair.namespace.wire("a-far")]
         self.nonces, self.delivered, self.readable = [], [], 0
 
-    def run(self):
+    def _run(self):
         numbers = itertools.count()
-        while not self.ending.is_set():
+        while not self._ending.is_set():
             for vlan, source in itertools.product(VLANS, self.sources):
                 source.send(numbered(next(numbers), 80, NOISE, tag(vlan)))
             for frame in self.pair.from_a.drain():
@@ -100,19 +100,17 @@ def test_a_thousand_reloads_cost_untouched_links_nothing(pair):
     pair.namespace.veth("a-iface", "a-far"), pair.namespace.veth("b-iface", "b-far")
     pair.a.daemon["workers"] = sorted(os.sched_getaffinity(0))[:2]
     set_links(pair, *STEADY).start()
-    noise = Noise(pair)
-    noise.start()
-    try:
-        with undisturbed(pair, "static", 1) as one, undisturbed(pair, "agreed", 2, True) as other:
-            for _ in range(RELOADS):
-                for _ in range(rng.choice([1, 1, 2, 4])):
-                    mutate(rng, branches)
-                tables = [*STEADY, *(each.table(name) for name, each in branches.items())]
-                rng.shuffle(tables)
-                reload_links(pair, *tables)
-    finally:
-        noise.ending.set()
-        noise.join()
+    with (
+        Noise(pair) as noise,
+        undisturbed(pair, "static", 1) as one,
+        undisturbed(pair, "agreed", 2, True) as other,
+    ):
+        for _ in range(RELOADS):
+            for _ in range(rng.choice([1, 1, 2, 4])):
+                mutate(rng, branches)
+            tables = [*STEADY, *(each.table(name) for name, each in branches.items())]
+            rng.shuffle(tables)
+            reload_links(pair, *tables)
 
     assert noise.readable == 0
     assert 0 < len(noise.nonces) == len(set(noise.nonces))
